@@ -1,0 +1,1 @@
+"""What every layer needs: findings, failures, limits, configuration, caches and running tools."""

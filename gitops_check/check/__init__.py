@@ -1,0 +1,1 @@
+"""The one pipeline: expand children, index owners, judge."""

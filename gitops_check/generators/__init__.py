@@ -1,0 +1,1 @@
+"""An ApplicationSet becomes Applications."""

@@ -1,0 +1,1 @@
+"""YAML in Argo CD's dialect, with positions, and the identity of resources."""

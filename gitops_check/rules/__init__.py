@@ -1,0 +1,1 @@
+"""One module per fault: facts in, findings out, no I/O."""

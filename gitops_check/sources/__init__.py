@@ -1,0 +1,1 @@
+"""Git repositories, charts, OCI artifacts and the working tree become trees."""

@@ -1,0 +1,1 @@
+"""The command line. No name in this package is public."""

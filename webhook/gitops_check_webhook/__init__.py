@@ -1,0 +1,1 @@
+"""The admission webhook. No name in this package is public."""
