@@ -1,0 +1,182 @@
+"""An Application, read as Argo CD's controller reads it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from gitops_check.base.failure import FieldPath
+from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at, texts_at
+
+GROUP = "argoproj.io"
+FINALIZER = "resources-finalizer.argocd.argoproj.io"
+TOOLS = ("helm", "kustomize", "directory", "plugin")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One source that the controller deploys. `raw` has the fields of spec.source; `field` is its place."""
+
+    raw: Json
+    field: FieldPath = ("spec", "source")
+
+    @property
+    def url(self) -> str:
+        return text_at(self.raw, "repoURL")
+
+    @property
+    def revision(self) -> str:
+        return text_at(self.raw, "targetRevision")
+
+    @property
+    def path(self) -> str:
+        return text_at(self.raw, "path")
+
+    @property
+    def chart(self) -> str:
+        return text_at(self.raw, "chart")
+
+    @property
+    def ref(self) -> str:
+        return text_at(self.raw, "ref")
+
+    @property
+    def tools(self) -> list[str]:
+        """The tool blocks that are present. More than one is an error."""
+        return [tool for tool in TOOLS if self.raw.get(tool) is not None]
+
+    def place(self, *path: str | int) -> FieldPath:
+        """Where one of its fields is written in the Application."""
+        if self.field[-1] == "syncSource" and path == ("targetRevision",):
+            return (*self.field, "targetBranch")
+        if self.field[-1] == "syncSource" and path == ("repoURL",):
+            return (*self.field[:-1], "drySource", "repoURL")
+        return (*self.field, *path)
+
+
+@dataclass(frozen=True)
+class Application:
+    body: Json
+    # Where it lives, which its file may leave to a parent or to kubectl.
+    namespace: str
+
+    @cached_property
+    def name(self) -> str:
+        return text_at(self.body, "metadata", "name") or text_at(self.body, "metadata", "generateName")
+
+    @cached_property
+    def id(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
+    def key(self) -> ResourceKey:
+        return ResourceKey(GROUP, "Application", self.namespace, self.name)
+
+    def instance_name(self, argocd_namespace: str) -> str:
+        """Its name in tracking markers."""
+        return self.name if self.namespace == argocd_namespace else f"{self.namespace}_{self.name}"
+
+    @property
+    def spec(self) -> Json:
+        return map_at(self.body, "spec")
+
+    @property
+    def project(self) -> str:
+        return text_at(self.spec, "project") or "default"
+
+    @property
+    def destination_server(self) -> str:
+        return text_at(self.spec, "destination", "server")
+
+    @property
+    def destination_name(self) -> str:
+        return text_at(self.spec, "destination", "name")
+
+    @property
+    def destination_namespace(self) -> str:
+        return text_at(self.spec, "destination", "namespace")
+
+    def annotation(self, name: str) -> str:
+        return text_at(self.body, "metadata", "annotations", name)
+
+    @property
+    def finalizers(self) -> list[str]:
+        return texts_at(self.body, "metadata", "finalizers")
+
+    @property
+    def cascades(self) -> bool:
+        """Deleting it deletes its resources."""
+        return any(each.partition("/")[0] == FINALIZER for each in self.finalizers)
+
+    @property
+    def terminating(self) -> bool:
+        return bool(dig(self.body, "metadata", "deletionTimestamp"))
+
+    @property
+    def prunes(self) -> bool:
+        """It syncs by itself, and deletes what it no longer renders."""
+        automated = map_at(self.spec, "syncPolicy", "automated")
+        return automated.get("prune") is True and automated.get("enabled") is not False
+
+    @property
+    def application_set(self) -> str | None:
+        """The ApplicationSet that made it."""
+        owners = list_at(self.body, "metadata", "ownerReferences")
+        return next((text_at(each, "name") for each in owners if dig(each, "kind") == "ApplicationSet"), None)
+
+    @property
+    def multi_source(self) -> bool:
+        return bool(self.sources) and self.sources[0].field[1] == "sources"
+
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        """sourceHydrator outranks sources, which outranks source."""
+        if isinstance(hydrator := self.spec.get("sourceHydrator"), dict):
+            raw = {
+                "repoURL": text_at(hydrator, "syncSource", "repoURL") or text_at(hydrator, "drySource", "repoURL"),
+                "path": text_at(hydrator, "syncSource", "path"),
+                "targetRevision": text_at(hydrator, "syncSource", "targetBranch"),
+            }
+            return (Source(raw, ("spec", "sourceHydrator", "syncSource")),)
+        if many := list_at(self.spec, "sources"):
+            return tuple(Source(map_at(each), ("spec", "sources", index)) for index, each in enumerate(many))
+        if isinstance(single := self.spec.get("source"), dict):
+            return (Source(_without_empty_tools(single)),)
+        return ()
+
+    @cached_property
+    def essence(self) -> Json:
+        """What decides the verdict, equal before and after Argo CD normalises or re-encodes the spec."""
+        sources = [{**_without_zeros(source.raw), "tools": source.tools} for source in self.sources]
+        destination = _without_zeros(map_at(self.spec, "destination"))
+        dry = _without_zeros(map_at(self.spec, "sourceHydrator"))
+        return {"project": self.project, "destination": destination, "sources": sources, "hydrator": dry}
+
+
+def _without_empty_tools(source: Json) -> Json:
+    """The controller drops these from spec.source, though not from spec.sources."""
+    empty = [tool for tool in TOOLS[:3] if not _without_zeros(source.get(tool))]
+    return {key: value for key, value in source.items() if key not in empty}
+
+
+def _without_zeros(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_zeros(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, each in value.items():
+        if key in ("valuesObject", "commonLabels", "commonAnnotations") and each:
+            kept[key] = _typed(each)
+        elif cleaned := _without_zeros(each):
+            kept[key] = cleaned
+    return kept
+
+
+def _typed(value: Any) -> Any:
+    """Free-form data keeps its zeros and nulls, and true must not equal 1 as it does in Python."""
+    if isinstance(value, dict):
+        return {key: _typed(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_typed(each) for each in value]
+    return (value,) if isinstance(value, bool) else value

@@ -1,0 +1,63 @@
+"""The clusters and repositories that Argo CD keeps in Secrets."""
+
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.shapes import map_at
+
+SECRET_TYPE = "argocd.argoproj.io/secret-type"
+IN_CLUSTER = "https://kubernetes.default.svc"
+# The keys that are no secret.
+PUBLIC_KEYS = ("name", "server", "namespaces", "project", "url", "type", "enableOCI", "insecureOCIForceHttp")
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    server: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    project: str = ""
+    namespaces: tuple[str, ...] = ()
+    # The cluster that Argo CD runs in has no Secret unless someone makes one.
+    implicit: bool = False
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A `repository` Secret, or with `template` a `repo-creds` one. `data` has its decoded keys."""
+
+    data: Mapping[str, str] = field(repr=False)
+    template: bool = False
+
+    @property
+    def url(self) -> str:
+        return self.data.get("url", "")
+
+    @property
+    def project(self) -> str:
+        return self.data.get("project", "")
+
+
+def secret_data(secret: Manifest) -> dict[str, str]:
+    data = {}
+    for key, value in map_at(secret.body, "data").items():
+        try:
+            data[key] = base64.b64decode(value).decode(errors="replace")
+        except (TypeError, ValueError):
+            continue
+    return data | {key: value for key, value in map_at(secret.body, "stringData").items() if isinstance(value, str)}
+
+
+def cluster_of(secret: Manifest) -> Cluster:
+    data = secret_data(secret)
+    return Cluster(
+        name=data.get("name", ""),
+        server=data.get("server", "").rstrip("/"),
+        labels={key: str(value) for key, value in secret.labels.items()},
+        annotations={key: str(value) for key, value in secret.annotations.items()},
+        project=data.get("project", ""),
+        namespaces=tuple(each.strip() for each in data.get("namespaces", "").split(",") if each.strip()),
+    )

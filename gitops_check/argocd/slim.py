@@ -1,0 +1,56 @@
+"""Cuts an object down to what the checks read, so that it is small and safe to keep."""
+
+from dataclasses import replace
+from typing import Any
+
+from gitops_check.argocd.application import GROUP
+from gitops_check.argocd.secrets import PUBLIC_KEYS, SECRET_TYPE, secret_data
+from gitops_check.argocd.settings import CONFIG_MAPS, matters
+from gitops_check.argocd.urls import redact
+from gitops_check.base.failure import FieldPath
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.shapes import Json, dig, list_at, map_at
+from gitops_check.manifests.string_maps import string_maps
+
+# Holds a copy of the whole object, a Secret's data included.
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def slim(manifest: Manifest) -> Manifest:
+    """What remains keeps its path, so rules and positions work on it as on the whole."""
+    whole = manifest.body
+    if manifest.group == GROUP and manifest.kind in ("Application", "ApplicationSet", "AppProject"):
+        return manifest
+    body: Json = {key: whole[key] for key in ("apiVersion", "kind") if key in whole}
+    metadata = map_at(whole, "metadata")
+    body["metadata"] = {key: metadata[key] for key in ("name", "generateName", "namespace") if key in metadata}
+    for path, _, value in string_maps(whole):
+        if isinstance(value, dict):
+            value = {key: each for key, each in value.items() if key != _LAST_APPLIED}
+        _put(body, whole, path, value)
+    if manifest.kind == "CustomResourceDefinition":
+        for path in (("spec", "group"), ("spec", "scope"), ("spec", "names", "kind")):
+            if value := dig(whole, *path):
+                _put(body, whole, path, value)
+        versions = list_at(whole, "spec", "versions")
+        body.setdefault("spec", {})["versions"] = [{"name": dig(each, "name")} for each in versions]
+    elif manifest.is_a("", "ConfigMap") and manifest.name in CONFIG_MAPS:
+        everything = manifest.name not in CONFIG_MAPS[:2]
+        body["data"] = {key: value for key, value in map_at(whole, "data").items() if everything or matters(key)}
+    elif manifest.is_a("", "Secret") and SECRET_TYPE in manifest.labels:
+        body["stringData"] = {key: redact(value) for key, value in secret_data(manifest).items() if key in PUBLIC_KEYS}
+    elif manifest.is_a(GROUP, "ArgoCD"):
+        kept = ("kustomizeBuildOptions", "resourceExclusions", "resourceInclusions", "resourceTrackingMethod")
+        spec = map_at(whole, "spec")
+        body.setdefault("spec", {}).update({key: spec[key] for key in (*kept, "sourceNamespaces") if key in spec})
+        body["spec"]["extraConfig"] = {key: value for key, value in map_at(spec, "extraConfig").items() if matters(key)}
+    return replace(manifest, body=body)
+
+
+def _put(target: Any, source: Any, path: FieldPath, value: Any) -> None:
+    for step in path[:-1]:
+        source = source[step]
+        if isinstance(target, dict):
+            target.setdefault(step, [{} for _ in source] if isinstance(source, list) else {})
+        target = target[step]
+    target[path[-1]] = value

@@ -1,0 +1,34 @@
+"""Why a source could not be fetched or rendered."""
+
+from dataclasses import dataclass
+
+FieldPath = tuple[str | int, ...]
+
+
+@dataclass(eq=False)
+class Failure(Exception):
+    """Raised where it happens, then kept as a value for the rules to see.
+
+    The message and hint are one line each, with no temporary path and no secret.
+    """
+
+    rule: str
+    message: str
+    hint: str | None = None
+    # False when Argo CD might well succeed (no network, a missing tool): that is unverified, never an error.
+    certain: bool = True
+    # The field to blame, relative to the source or to the ApplicationSet.
+    field: FieldPath = ()
+    # The file to blame, as a path in the source's tree.
+    file: str | None = None
+    line: int | None = None
+    # A phrase shared by uncertain failures with one remedy, such as "helm is not installed". They are reported once.
+    cause: str | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def dotted(path: FieldPath) -> str:
+    """("spec", "sources", 0, "path") as spec.sources[0].path."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

@@ -1,0 +1,40 @@
+"""Does identical work once, however many threads ask for it."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class _Flight(Generic[T]):
+    result: T
+
+    def __init__(self) -> None:
+        self.done = threading.Event()
+        self.error: BaseException | None = None
+
+
+class Flights(Generic[T]):
+    """Callers that arrive while the work for a key is running share its result or its exception."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running: dict[Hashable, _Flight[T]] = {}
+
+    def do(self, key: Hashable, work: Callable[[], T]) -> T:
+        mine = _Flight[T]()
+        with self._lock:
+            flight = self._running.setdefault(key, mine)
+        if flight is mine:
+            try:
+                flight.result = work()
+            except BaseException as error:
+                flight.error = error
+            with self._lock:
+                del self._running[key]
+            flight.done.set()
+        flight.done.wait()
+        if flight.error:
+            raise flight.error
+        return flight.result

@@ -1,0 +1,103 @@
+"""Splits a file into documents as Argo CD and kubectl do, whatever its encoding."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gitops_check.base import limits
+from gitops_check.manifests.compose import YamlError, compose
+
+_SEPARATOR = re.compile(r"^---(.*)\n?", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """One document of a file: its value or its error. `line` is where `text` starts."""
+
+    text: str
+    line: int
+    value: Any = None
+    error: YamlError | None = None
+
+
+def encoding_of(data: bytes) -> str:
+    """The codec that the byte order mark names. Decoding with it keeps the mark, so a file can be written back."""
+    if data.startswith(codecs.BOM_UTF16_LE):
+        return "utf-16-le"
+    return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-8"
+
+
+def decode(data: bytes | str) -> str:
+    if len(data) > limits.FILE_BYTES and isinstance(data, bytes):
+        raise YamlError(f"the file is larger than {limits.FILE_BYTES // limits.MB} MB", limit=True)
+    if isinstance(data, bytes):
+        try:
+            data = data.decode(encoding_of(data))
+        except UnicodeDecodeError as error:
+            line = 1 + error.object.count(b"\n", 0, error.start)
+            raise YamlError("the file is neither UTF-8 nor UTF-16; save it as UTF-8", line) from None
+    return data.removeprefix("\ufeff")
+
+
+def documents(data: bytes | str) -> Iterator[Document]:
+    """Every document that is not empty. A broken one does not hide the others."""
+    try:
+        text = decode(data)
+    except YamlError as error:
+        yield Document("", 1, error=error)
+        return
+    if text.lstrip().startswith("{") and (stream := _json_stream(text)):
+        yield from stream
+        return
+    start, line = 0, 1
+    for separator in [*_SEPARATOR.finditer(text), None]:
+        chunk = text[start : separator.start() if separator else None]
+        try:
+            if chunk and (value := compose(chunk, line)) is not None:
+                yield Document(chunk, line, value)
+        except YamlError as error:
+            yield Document(chunk, line, error=error)
+        if separator:
+            start, line = separator.end(), line + chunk.count("\n") + 1
+            if (rest := separator[1].strip()) and not rest.startswith("#"):
+                yield Document("", line - 1, error=YamlError("only a comment may follow ---", line - 1))
+
+
+def load(data: bytes | str) -> Any:
+    """The first document, as Helm reads a values file and Argo CD a setting. Raises YamlError."""
+    text = decode(data)
+    if text.lstrip().startswith("{") and (stream := _json_stream(text)):
+        return stream[0].value
+    return compose(text)
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(name)
+
+
+def _json_stream(text: str) -> list[Document] | None:
+    """JSON values one after another, or None where the YAML parser must read the text or say what is wrong."""
+    decoder = json.JSONDecoder(parse_constant=_refuse_constant)
+    found, start, line = [], 0, 1
+    try:
+        while text[start:].strip():
+            value, end = decoder.raw_decode(text, len(text) - len(text[start:].lstrip()))
+            if too_deep(value):
+                return None
+            found.append(Document(text[start:end], line, value))
+            start, line = end, line + text.count("\n", start, end)
+    except (ValueError, RecursionError):
+        return None
+    return found
+
+
+def too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limits.NESTING):
+        inner = (each.values() if type(each) is dict else each for each in level)
+        if not (level := [child for children in inner for child in children if type(child) in (dict, list)]):
+            return False
+    return True

@@ -1,0 +1,88 @@
+"""Finds the maps of an object that Kubernetes reads as labels, annotations or selectors."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from gitops_check.base.failure import FieldPath
+from gitops_check.manifests.positions import locate
+from gitops_check.manifests.shapes import Json, dig, text_at
+
+Role = Literal["label", "annotation", "selector"]
+
+# Kinds whose spec.selector is a bare map. Elsewhere it holds matchLabels.
+_BARE_SELECTOR = {("v1", "Service"), ("v1", "ReplicationController")}
+# Their content is a schema or plain data, however much it looks like an object.
+_OPAQUE_KINDS = {"CustomResourceDefinition", "CompositeResourceDefinition", "ConfigMap", "Secret"}
+# Free-form fields of custom resources: chart values, schemas, policies' patterns, objects templated later.
+_OPAQUE_FIELDS = {"values", "valuesObject", "helm", "openAPIV3Schema", "schema", "status", "generators", "patches"}
+_OPAQUE_FIELDS |= {"pattern", "anyPattern", "mutate", "parameters", "config", "data", "objects"}
+_ROLES: dict[str, Role] = {"labels": "label", "annotations": "annotation"}
+
+
+class StringMap(NamedTuple):
+    path: FieldPath
+    role: Role
+    # Usually a map. Anything else but null is a fault of its own.
+    value: Any
+
+
+def string_maps(body: Json) -> Iterator[StringMap]:
+    yield from _metadata(body.get("metadata"), ("metadata",))
+    kind = text_at(body, "kind")
+    if kind in _OPAQUE_KINDS:
+        return
+    if (text_at(body, "apiVersion"), kind) in _BARE_SELECTOR and (selector := dig(body, "spec", "selector")):
+        yield StringMap(("spec", "selector"), "selector", selector)
+    if kind == "Application" and text_at(body, "apiVersion").startswith("argoproj.io/"):
+        managed = ("spec", "syncPolicy", "managedNamespaceMetadata")
+        yield from _metadata(dig(body, *managed), managed)
+        return
+    pending: list[tuple[FieldPath, Any]] = [
+        ((key,), value) for key, value in body.items() if key != "metadata" and key not in _OPAQUE_FIELDS
+    ]
+    for path, node in pending:
+        if isinstance(node, list):
+            pending += [((*path, index), item) for index, item in enumerate(node) if isinstance(item, dict)]
+        elif isinstance(node, dict):
+            for key, value in node.items():
+                if not isinstance(value, dict | list) or key in _OPAQUE_FIELDS:
+                    continue
+                if key == "metadata" and _is_template(path):
+                    yield from _metadata(value, (*path, key))
+                elif _is_selector(key, value, path):
+                    yield StringMap((*path, key), "selector", value)
+                else:
+                    pending.append(((*path, key), value))
+
+
+def _metadata(metadata: Any, path: FieldPath) -> Iterator[StringMap]:
+    for key, role in _ROLES.items():
+        if (value := dig(metadata, key)) is not None:
+            yield StringMap((*path, key), role, value)
+
+
+def _is_template(path: FieldPath) -> bool:
+    name = next(step for step in reversed(path) if isinstance(step, str))
+    return name.lower().endswith(("template", "templates"))
+
+
+def _is_selector(key: str, value: Any, path: FieldPath) -> bool:
+    if not isinstance(value, dict):
+        return False
+    if key == "matchLabels":
+        return not any(isinstance(each, dict | list) for each in value.values()) or path == ("spec", "selector")
+    # Some custom resources give this name to a whole label selector or to node selector terms.
+    return key == "nodeSelector" and not any(isinstance(each, dict | list) for each in value.values())
+
+
+def literals_of(body: Json, text: str, prefix: FieldPath = ()) -> dict[FieldPath, str]:
+    """The spelling of each number and boolean in those maps, since 1.10 must not be reported as 1.1."""
+    paths = [
+        (*found.path, key)
+        for found in string_maps(body)
+        if isinstance(found.value, dict)
+        for key, value in found.value.items()
+        if isinstance(value, int | float)
+    ]
+    # Each look-up parses the document again.
+    return {path: spot.text for path in paths[:50] if (spot := locate(text, (*prefix, *path))) and spot.text}

@@ -1,0 +1,54 @@
+"""What a render takes and gives."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gitops_check.argocd.application import Source
+from gitops_check.base.failure import Failure
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.sources.access import Access
+from gitops_check.sources.tree import Tree
+
+Tool = Literal["directory", "helm", "kustomize", "plugin"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """The instance and the destination that a source is rendered for."""
+
+    access: Access = field(default_factory=Access)
+    argocd_namespace: str = "argocd"
+    # Empty when the destination's are not known.
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
+    # Globs of source paths that a plugin takes by discovery.
+    plugin_paths: tuple[str, ...] = ()
+    # The instance's settings are known, so a failure that one of them would lift is certain.
+    settings_known: bool = True
+
+
+@dataclass(frozen=True)
+class TreeFile:
+    tree: Tree
+    path: str
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """One source's outcome. Whatever was learnt before a failure is still filled in."""
+
+    # With any .argocd-source*.yaml merged in.
+    source: Source
+    tree: Tree | None = None
+    tool: Tool | None = None
+    # Slimmed, in the tool's order, hooks and repeats included. Their `file` is a path in `tree`.
+    manifests: tuple[Manifest, ...] = ()
+    failure: Failure | None = None
+    # Warnings, such as kustomize-url-legacy.
+    notes: tuple[Failure, ...] = ()
+    # A chart's value files, weakest first, starting with its own values.yaml.
+    value_files: tuple[TreeFile, ...] = ()
+    # The paths in `tree` that the tool could read.
+    reads: tuple[str, ...] = ()
+    # After an uncertain Kustomize failure: the objects in its local files, not transformed, so only a guess.
+    guessed: tuple[Manifest, ...] = ()

@@ -1,0 +1,100 @@
+"""A read-only set of files: a commit, the working tree, a chart or an OCI artifact."""
+
+import posixpath
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from gitops_check.base.cache import digest
+
+
+class Entry(NamedTuple):
+    # Changes whenever the content does.
+    digest: str
+    link: bool = False
+
+
+class OutsideTree(Exception):
+    """A path, or a symlink on it, leads out of the tree."""
+
+
+class Tree:
+    """Paths are relative and use `/`; the root is "". As in Git, a folder exists only if it holds a file."""
+
+    def __init__(
+        self,
+        entries: Mapping[str, Entry],
+        read: Callable[[str], bytes],
+        *,
+        revision: str = "",
+        title: str = "",
+        local: Path | None = None,
+    ) -> None:
+        self.entries = entries
+        # A file's content or a symlink's target. Safe to call from any thread; may raise Failure.
+        self.read = read
+        # The commit, chart version or digest, as ARGOCD_APP_REVISION has it.
+        self.revision = revision
+        # For messages: "the working tree", "branch staging", "tag v1.0.0", "chart redis 18.1.0".
+        self.title = title
+        # Where the user can edit these files, if the tree is their working tree.
+        self.local = local
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(*(f"{path}\0{entry.digest}{entry.link:d}" for path, entry in sorted(self.entries.items())))
+
+    @cached_property
+    def folders(self) -> Mapping[str, list[str]]:
+        """Each folder's names, sorted."""
+        names: dict[str, list[str]] = {"": []}
+        for path in self.entries:
+            known = False
+            while not known:
+                path, _, name = path.rpartition("/")
+                known = path in names
+                names.setdefault(path, []).append(name)
+        for each in names.values():
+            each.sort()
+        return names
+
+    @cached_property
+    def links(self) -> Mapping[str, str]:
+        """Each symlink's target."""
+        return {path: self.read(path).decode(errors="replace") for path, entry in self.entries.items() if entry.link}
+
+    def files_under(self, folder: str) -> Iterator[str]:
+        """Files and symlinks at any depth, in the order of a sorted walk. Symlinks are not followed."""
+        pending = [folder] if folder in self.folders else []
+        while pending:
+            if (path := pending.pop()) in self.folders:
+                pending += [posixpath.join(path, name) for name in reversed(self.folders[path])]
+            else:
+                yield path
+
+    def resolve(self, path: str, folder: str = "") -> str | None:
+        """The file or folder that `path`, cleaned and relative to `folder`, reaches through symlinks, if any."""
+        if path.startswith("/"):
+            raise OutsideTree(path)
+        pending = posixpath.normpath(posixpath.join(folder, path)).split("/")[::-1]
+        here, hops = "", 0
+        while pending:
+            name = pending.pop()
+            if name == "..":
+                if not here:
+                    raise OutsideTree(path)
+                here = posixpath.dirname(here)
+            elif name not in ("", "."):
+                step = posixpath.join(here, name)
+                if step in self.entries and self.entries[step].link:
+                    if self.links[step].startswith("/"):
+                        raise OutsideTree(path)
+                    if (hops := hops + 1) > 40:
+                        return None
+                    pending += self.links[step].split("/")[::-1]
+                elif step in self.entries or step in self.folders:
+                    here = step
+                else:
+                    return None
+        return here
