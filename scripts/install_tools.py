@@ -1,0 +1,58 @@
+"""Installs the pinned tools that the tests, the benchmark and the demo run, from conda-forge into .tools."""
+
+import argparse
+import asyncio
+import sys
+from pathlib import Path
+
+TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+
+RENDER = ["kubernetes-helm 3.19.0.*", "kustomize 5.8.1.*"]
+DEMO = [*RENDER, "kubernetes-client 1.34.3.*", "kubernetes-server 1.34.3.*", "etcd 3.4.16.*"]
+TEST = [
+    *DEMO,
+    "actionlint 1.7.11.*",
+    "argocd-cli 3.4.3.*",
+    "opa 1.17.0.*",
+    "openssh ==10.2p1",
+    "redis-server 8.8.0.*",
+]
+
+# Packages by prefix below .tools. Helm 4 has its own, since both versions are called `helm`.
+SETS = {
+    "render": {".": RENDER},
+    "demo": {".": DEMO},
+    "test": {".": TEST, "helm4": ["kubernetes-helm 4.2.0.*"]},
+}
+
+
+def install(prefix: Path, specs: list[str]) -> None:
+    stamp = prefix / "installed.txt"
+    if stamp.exists() and set(specs) <= set(stamp.read_text().splitlines()):
+        return
+    import rattler  # slow to import, and most runs have nothing to do
+
+    print(f"Installing {', '.join(spec.removesuffix('.*') for spec in specs)}", file=sys.stderr)
+
+    async def solve_and_link() -> None:
+        records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+        await rattler.install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())
+
+    stamp.unlink(missing_ok=True)
+    asyncio.run(solve_and_link())
+    stamp.write_text("\n".join(specs) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "set", nargs="?", choices=SETS, default="test", help="which tools (default: test, which is all)"
+    )
+    parser.add_argument("--into", type=Path, default=TOOLS, metavar="DIR", help="the programs land in DIR/bin")
+    arguments = parser.parse_args()
+    for prefix, specs in SETS[arguments.set].items():
+        install((arguments.into / prefix).resolve(), specs)
+
+
+if __name__ == "__main__":
+    main()
