@@ -1,12 +1,30 @@
-"""Runs git, helm and kustomize."""
+"""Runs git, helm and kustomize: with no terminal, within limits and, in the webhook, confined."""
 
+import atexit
+import contextlib
+import os
+import shutil
+import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
+
+_Process = subprocess.Popen[bytes]
+_STDERR_BYTES = limits.MB
+_INSTALL = {
+    "git": "https://git-scm.com/downloads",
+    "helm": "https://helm.sh/docs/intro/install",
+    "kustomize": "https://kubectl.docs.kubernetes.io/installation/kustomize",
+}
+_running: set[_Process] = set()
+_stopping = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -21,6 +39,9 @@ class Runner:
     # The webhook's setting: a tool then sees only the system, and the paths that its call names.
     isolate: bool = False
     seconds: float = limits.TOOL_SECONDS
+    output_bytes: int = limits.RENDER_BYTES
+    # Only Linux can set this for another process.
+    memory_bytes: int = limits.TOOL_MEMORY_BYTES
 
     def run(
         self,
@@ -35,11 +56,134 @@ class Runner:
         network: bool = False,
     ) -> Output:
         """`env` is the whole environment. A missing tool or a passed limit is an uncertain failure of `rule`."""
+        name = Path(argv[0]).stem
+        program = shutil.which(argv[0], path=env.get("PATH"))
+        if not program:
+            raise not_installed(name, rule)
+
+        def start() -> _Process:
+            pipe = subprocess.PIPE
+            # A session of its own has no terminal to prompt on, and can be killed whole.
+            return subprocess.Popen(
+                [os.path.abspath(program), *argv[1:]],
+                cwd=cwd,
+                env=env,
+                stdin=pipe if stdin else subprocess.DEVNULL,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,
+            )
+
         try:
-            done = subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True, timeout=self.seconds)
-        except FileNotFoundError:
-            cause = f"{argv[0]} is not installed"
-            raise Failure(rule, cause, certain=False, cause=cause) from None
-        except subprocess.TimeoutExpired:
-            raise Failure(rule, f"{argv[0]} did not finish in {self.seconds:g} s", certain=False) from None
-        return Output(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+            process = _confined(start, Path(program), [cwd, *readable], writable, network) if self.isolate else start()
+        except (OSError, ValueError) as error:
+            reason = error.strerror if isinstance(error, OSError) else "an argument holds a character that is not text"
+            raise Failure(rule, f"{name} could not be started: {reason}", certain=False) from None
+        _running.add(process)
+        try:
+            return self._finish(process, stdin, name, rule)
+        finally:
+            _kill(process)
+            _running.discard(process)
+
+    def _finish(self, process: _Process, stdin: bytes, name: str, rule: str) -> Output:
+        if _stopping.is_set():
+            _kill(process)
+        if sys.platform == "linux":
+            import resource
+
+            with contextlib.suppress(OSError, ValueError):
+                resource.prlimit(process.pid, resource.RLIMIT_DATA, (self.memory_bytes, self.memory_bytes))
+                resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
+        stdout, stderr = bytearray(), bytearray()
+
+        def follow() -> None:
+            _drain(process.stdout, stdout, self.output_bytes, lambda: _kill(process))
+            process.wait()
+
+        if stdin:
+            _background(lambda: _feed(process.stdin, stdin))
+        complaints = _background(lambda: _drain(process.stderr, stderr, _STDERR_BYTES, lambda: None))
+        work = _background(follow)
+        work.join(self.seconds)
+        if work.is_alive():
+            raise Failure(rule, f"{name} did not finish in {self.seconds:g} s", certain=False)
+        # A helper that outlives the tool, such as a shared SSH connection, may keep standard error open.
+        complaints.join(2)
+        text = stderr.decode(errors="replace")
+        if len(stdout) > self.output_bytes:
+            raise Failure(rule, f"{name} wrote more than {self.output_bytes / limits.MB:g} MB", certain=False)
+        if process.returncode and any(each in text for each in ("runtime: out of memory", "std::bad_alloc")):
+            raise Failure(rule, f"{name} needed more than {self.memory_bytes // limits.MB} MB of memory", certain=False)
+        if process.returncode < 0:
+            raise Failure(rule, f"{name} was ended by signal {-process.returncode}", certain=False)
+        return Output(process.returncode, bytes(stdout), text)
+
+
+def not_installed(name: str, rule: str) -> Failure:
+    cause = f"{name} is not installed"
+    hint = f"install it and put it on PATH: {_INSTALL[name]}" if name in _INSTALL else "install it and put it on PATH"
+    return Failure(rule, cause, hint, certain=False, cause=cause)
+
+
+@atexit.register
+def stop_all() -> None:
+    """Kills every tool, now and from now on. Ctrl-C does not reach them, since they have no terminal."""
+    _stopping.set()
+    for process in list(_running):
+        _kill(process)
+
+
+def _confined(
+    start: Callable[[], _Process], program: Path, readable: Sequence[Path], writable: Sequence[Path], network: bool
+) -> _Process:
+    """Landlock binds one thread and its children, so a thread made for the purpose starts the tool."""
+    from concurrent.futures import Future
+
+    from gitops_check.base import sandbox
+
+    if not sandbox.available():
+        return start()
+    started = Future[_Process]()
+
+    def confine_and_start() -> None:
+        try:
+            sandbox.confine_this_thread([*sandbox.install_of(program), *readable], writable, network=network)
+            started.set_result(start())
+        except Exception as error:
+            started.set_exception(error)
+
+    _background(confine_and_start)
+    return started.result()
+
+
+def _background(work: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread
+
+
+def _feed(pipe: IO[bytes] | None, data: bytes) -> None:
+    assert pipe
+    with contextlib.suppress(OSError), pipe:
+        pipe.write(data)
+
+
+def _drain(pipe: IO[bytes] | None, kept: bytearray, limit: int, overflow: Callable[[], None]) -> None:
+    assert pipe
+    with pipe:
+        while chunk := os.read(pipe.fileno(), 1 << 16):
+            if len(kept) <= limit:
+                kept += chunk
+            else:
+                overflow()
+
+
+def _kill(process: _Process) -> None:
+    # Once it has been waited for, its number may belong to another process.
+    if process.returncode is None:
+        with contextlib.suppress(OSError):
+            if sys.platform == "win32":
+                subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+            else:
+                os.killpg(process.pid, signal.SIGKILL)
