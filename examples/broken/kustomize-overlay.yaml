@@ -1,0 +1,15 @@
+# The overlay lists a file of its base, where Kustomize wants the base's folder.
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: payments-staging
+  namespace: argocd
+spec:
+  project: shop
+  destination:
+    server: https://kubernetes.default.svc
+    namespace: shop-staging
+  source:
+    repoURL: https://git.example.com/shop/deploy.git
+    targetRevision: HEAD
+    path: examples/workloads/payments/staging

@@ -1,0 +1,18 @@
+# The file's name ends in .yaml.
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: storefront-eu
+  namespace: argocd
+spec:
+  project: shop
+  destination:
+    server: https://kubernetes.default.svc
+    namespace: shop-eu
+  source:
+    repoURL: https://git.example.com/shop/deploy.git
+    targetRevision: HEAD
+    path: examples/workloads/storefront
+    helm:
+      valueFiles:
+        - values-prod.yml

@@ -1,0 +1,5 @@
+resources:
+  - ../base
+replicas:
+  - name: payments
+    count: 2
