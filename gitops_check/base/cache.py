@@ -1,10 +1,25 @@
 """A disposable disk cache that several processes may share."""
 
+import atexit
 import contextlib
+import errno
 import hashlib
 import os
-import tempfile
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
+
+from gitops_check.base import limits
+from gitops_check.base.failure import Failure
+
+_SCRATCH = "scratch"
+_CHANGING = "changing"
+# Far longer than any tool may run, so an older scratch folder belongs to a process that was killed.
+_ABANDONED_SECONDS = 1800
+_TRIM_SECONDS = 600
 
 
 def digest(*parts: str | bytes) -> str:
@@ -16,21 +31,196 @@ def digest(*parts: str | bytes) -> str:
     return total.hexdigest()[:40]
 
 
+def unwritable(rule: str, reason: str | None) -> Failure:
+    cause = f"the cache folder cannot be written ({(reason or 'unknown error').lower()})"
+    return Failure(rule, cause, "free some space, or name another with --cache-dir", certain=False, cause=cause)
+
+
 class Cache:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    """Holds blobs and folders. Past `max_bytes`, those that were used longest ago go."""
+
+    def __init__(self, root: Path, max_bytes: int = 2000 * limits.MB) -> None:
+        self.root = root.absolute()
+        self.max_bytes = max_bytes
+        self._added = 0
+        self._trimming = threading.Lock()
 
     def get(self, kind: str, key: str) -> bytes | None:
+        path = self._home / kind / key
         try:
-            return (self.root / kind / key).read_bytes()
+            stored = path.read_bytes()
         except OSError:
             return None
+        _touch(path)
+        # A power cut can leave a renamed file without its content.
+        return stored[4:] if stored[:4] == _checksum(stored[4:]) else None
 
     def put(self, kind: str, key: str, data: bytes) -> None:
         """Stores all of the data or none. A full disk only costs speed."""
+        partial = self._temporary()
+        try:
+            (self._home / kind).mkdir(parents=True, exist_ok=True)
+            partial.parent.mkdir(exist_ok=True)
+            partial.write_bytes(_checksum(data) + data)
+            os.replace(partial, self._home / kind / key)
+        except OSError as error:
+            _remove(partial)
+            self._make_room(error)
+        else:
+            self._grew(len(data))
+
+    @contextlib.contextmanager
+    def scratch(self, rule: str = "render-failed") -> Iterator[Path]:
+        """An empty private folder, removed afterwards. A full disk inside is an uncertain failure of `rule`."""
+        folder = self._temporary()
+        try:
+            folder.mkdir(mode=0o700, parents=True)
+        except OSError as error:
+            self._make_room(error)
+            raise unwritable(rule, error.strerror) from None
+        try:
+            yield folder
+        except OSError as error:
+            if not self._make_room(error):
+                raise
+            raise unwritable(rule, error.strerror) from None
+        finally:
+            _remove(folder)
+
+    def folder(self, kind: str, key: str) -> Path:
+        """Where a folder is kept. It may be absent, or go at any moment unless it is locked."""
+        _touch(path := self._home / kind / key)
+        return path
+
+    @contextlib.contextmanager
+    def locked(self, kind: str, key: str, rule: str) -> Iterator[Path]:
+        """The folder, to be changed by this thread alone. It is empty if its last change was cut short."""
+        import filelock
+
+        path = self.folder(kind, key)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with filelock.FileLock(f"{path}.lock", timeout=2 * limits.TOOL_SECONDS):
+                if (path / _CHANGING).exists() or not path.exists():
+                    self.empty(path)
+                (path / _CHANGING).touch()
+                before = _size(path)
+                yield path
+                (path / _CHANGING).unlink(missing_ok=True)
+                self._grew(_size(path) - before)
+        except filelock.Timeout:
+            raise unwritable(rule, "another process keeps it locked") from None
+        except OSError as error:
+            self._make_room(error)
+            raise unwritable(rule, error.strerror) from None
+
+    def empty(self, path: Path) -> None:
+        """Starts a locked folder over."""
+        self._discard(path)
+        path.mkdir(exist_ok=True)
+        (path / _CHANGING).touch()
+
+    def trim(self, share: float = 1.0) -> None:
+        """Removes what killed processes left, and shrinks the rest to that share of the limit."""
+        if not self._trimming.acquire(blocking=False):
+            return
+        try:
+            self._added = 0
+            for path in _children(self._home / _SCRATCH):
+                if time.time() - _used(path) > _ABANDONED_SECONDS:
+                    _remove(path)
+            kinds = [kind for kind in _children(self._home) if kind.name != _SCRATCH]
+            paths = [path for kind in kinds for path in _children(kind) if path.suffix != ".lock"]
+            room = self.max_bytes * share
+            for path in sorted(paths, key=_used, reverse=True):
+                if (room := room - _size(path)) < 0:
+                    self._evict(path)
+            with contextlib.suppress(OSError):
+                (self._home / "trimmed").touch()
+        finally:
+            self._trimming.release()
+
+    @cached_property
+    def _home(self) -> Path:
+        # A level of its own, because eviction must spare whatever else the user keeps in the root.
+        home = self.root / "gitops-check-1"
         with contextlib.suppress(OSError):
-            (self.root / kind).mkdir(parents=True, exist_ok=True, mode=0o700)
-            handle, partial = tempfile.mkstemp(dir=self.root / kind)
-            with os.fdopen(handle, "wb") as file:
-                file.write(data)
-            os.replace(partial, self.root / kind / key)
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # CI systems only keep caches that are inside the checkout.
+            if not (home / ".gitignore").exists():
+                (home / ".gitignore").write_text("*\n")
+            if os.access(home, os.W_OK):
+                return home.resolve()
+        with contextlib.suppress(OSError):
+            import tempfile
+
+            home = Path(tempfile.mkdtemp(prefix="gitops-check-")).resolve()
+            atexit.register(_remove, home)
+        return home
+
+    def _temporary(self) -> Path:
+        return self._home / _SCRATCH / os.urandom(8).hex()
+
+    def _grew(self, size: int) -> None:
+        self._added += size
+        if self._added > self.max_bytes / 10 or time.time() - _used(self._home / "trimmed") > _TRIM_SECONDS:
+            self.trim(0.9)
+
+    def _make_room(self, error: OSError) -> bool:
+        if full := error.errno in (errno.ENOSPC, errno.EDQUOT):
+            self.trim(0)
+        return full
+
+    def _evict(self, path: Path) -> None:
+        if not path.is_dir():
+            _remove(path)
+            return
+        import filelock
+
+        with contextlib.suppress(OSError), filelock.FileLock(f"{path}.lock", timeout=0):
+            self._discard(path)
+
+    def _discard(self, path: Path) -> None:
+        """Takes a folder away in one step, so that nobody sees half of it."""
+        with contextlib.suppress(OSError):
+            path = path.rename(self._temporary())
+        _remove(path)
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data, 1).to_bytes(4)
+
+
+def _touch(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        os.utime(path)
+
+
+def _used(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0
+
+
+def _children(path: Path) -> list[Path]:
+    try:
+        return list(path.iterdir())
+    except OSError:
+        return []
+
+
+def _size(path: Path) -> int:
+    try:
+        # Even an empty file takes a block.
+        return sum(map(_size, path.iterdir())) if path.is_dir() else max(path.stat().st_size, 4096)
+    except OSError:
+        return 0
+
+
+def _remove(path: Path) -> None:
+    import shutil
+
+    with contextlib.suppress(OSError):
+        path.unlink()
+    shutil.rmtree(path, ignore_errors=True)

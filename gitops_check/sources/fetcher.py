@@ -1,12 +1,27 @@
 """The one door to Git, Helm and OCI servers and to local checkouts. Every method may raise Failure."""
 
-from collections.abc import Mapping
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
+from gitops_check.argocd.urls import redact, repository_id
+from gitops_check.base import limits
 from gitops_check.base.cache import Cache
+from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
+from gitops_check.sources import failures
 from gitops_check.sources.access import Access
 from gitops_check.sources.checkout import Checkout
+from gitops_check.sources.git_client import Remote
+from gitops_check.sources.hosts import Hosts
+from gitops_check.sources.mapped import Mapped
+from gitops_check.sources.memory import Recent
+from gitops_check.sources.remotes import Remotes
+from gitops_check.sources.submodules import Submodules
 from gitops_check.sources.tree import Tree
+
+_SUBMODULE_DEPTH = 8
 
 
 class Fetcher:
@@ -21,18 +36,76 @@ class Fetcher:
         # The webhook: Argo CD's credentials only, nothing from this machine, and answers that age.
         server: bool = False,
     ) -> None:
-        raise NotImplementedError
+        self._cache = cache
+        self._runner = runner
+        self._checkouts = checkouts or {}
+        self._hosts = Hosts(offline=offline, server=server)
+        self._trees = Recent[Tree]((40 if server else 200) * limits.MB, lambda tree: tree.weight)
+        self._remotes = Remotes(cache, runner, self._hosts, self._trees)
+        self._submodules = Submodules(self._trees)
+        self._mapped = Recent[Mapped](1000)
 
-    def git(self, url: str, revision: str, access: Access) -> Tree:
-        raise NotImplementedError
+    def git(self, url: str, revision: str, access: Access, *, tag_prefix: str = "") -> Tree:
+        revision = revision or "HEAD"
+        with self._suggesting(url, access):
+            if checkout := self._checkouts.get(repository_id(url)):
+                offline = self._hosts.offline
+                mapped = self._mapped.make(url, lambda: Mapped(checkout, url, self._remotes, self._trees, offline))
+                tree = mapped.tree(revision, access, tag_prefix)
+                return self._filled(tree, mapped.remote(access)) if tree.gaps else tree
+            remote = self._remotes.remote(url, access)
+            return self._filled(self._remotes.tree(remote, self._remotes.resolve(remote, revision, tag_prefix)), remote)
 
     def chart(self, url: str, name: str, version: str, access: Access) -> Tree:
         """A chart from a Helm repository or a registry, with Chart.yaml at the tree's root."""
-        raise NotImplementedError
+        raise failures.offline(url)
 
     def oci(self, url: str, revision: str, access: Access) -> Tree:
-        raise NotImplementedError
+        raise failures.offline(url)
 
     def download(self, url: str, access: Access) -> bytes:
         """One file over HTTP: a value file or a Kustomize resource."""
-        raise NotImplementedError
+        raise failures.offline(url)
+
+    def _filled(self, tree: Tree, parent: Remote, depth: int = 0) -> Tree:
+        if not tree.gaps or depth == _SUBMODULE_DEPTH:
+            return tree
+
+        def fetch(url: str, commit: str) -> Tree:
+            remote = self._remotes.remote(url, parent.access)
+            if remote.address.scheme == "file" and parent.address.scheme != "file":
+                raise failures.trouble(remote.address, "a server's repository may not name a local one", "use a URL")
+            # Argo CD uses the parent's login everywhere. Here it stays with its host.
+            if remote.address.origin == parent.address.origin:
+                remote = replace(parent, address=replace(parent.address, url=remote.address.url))
+            return self._filled(self._remotes.tree(remote, self._remotes.resolve(remote, commit)), remote, depth + 1)
+
+        enabled = parent.access.settings.flag("reposerver.enable.git.submodule", True)
+        return self._submodules.fill(tree, parent.address.url, fetch if enabled else None)
+
+    @contextlib.contextmanager
+    def _suggesting(self, url: str, access: Access) -> Iterator[None]:
+        """Names the known repository that a URL which does not work most likely misspells."""
+        try:
+            yield
+        except Failure as failure:
+            if failure.field != failures.URL:
+                raise
+            known = [each for checkout in self._checkouts.values() for each in checkout.remote_urls]
+            known += [r.url for r in access.repositories if not r.template and r.project in ("", access.project)]
+            if not (match := _misspelt(url, tuple(known))):
+                raise
+            raise replace(failure, hint=f'did you mean "{redact(match)}"?', cause=None) from None
+
+
+@functools.lru_cache(maxsize=256)
+def _misspelt(url: str, known: tuple[str, ...]) -> str | None:
+    """Stricter than for names, since the URLs of one host have most of their letters in common."""
+    import difflib
+
+    def distance(other: str) -> int:
+        steps = difflib.SequenceMatcher(None, repository_id(url)[:300], repository_id(other)).get_opcodes()
+        return sum(max(i2 - i1, j2 - j1) for step, i1, i2, j1, j2 in steps if step != "equal")
+
+    match = min(known, key=distance, default=None)
+    return match if match and 0 < distance(match) <= 2 else None

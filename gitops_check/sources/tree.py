@@ -2,17 +2,27 @@
 
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from gitops_check.base.cache import digest
+from gitops_check.base.failure import Failure
 
 
 class Entry(NamedTuple):
     # Changes whenever the content does.
     digest: str
     link: bool = False
+
+
+class Gap(NamedTuple):
+    """A submodule whose files are not known."""
+
+    commit: str
+    # Uncertain, and says why.
+    failure: Failure
 
 
 class OutsideTree(Exception):
@@ -30,6 +40,8 @@ class Tree:
         revision: str = "",
         title: str = "",
         local: Path | None = None,
+        gaps: Mapping[str, Gap] | None = None,
+        held_bytes: int = 0,
     ) -> None:
         self.entries = entries
         # A file's content or a symlink's target. Safe to call from any thread; may raise Failure.
@@ -40,6 +52,10 @@ class Tree:
         self.title = title
         # Where the user can edit these files, if the tree is their working tree.
         self.local = local
+        # By folder. Nothing may be called missing there.
+        self.gaps = gaps or {}
+        # Roughly the memory that the tree takes.
+        self.weight = 1000 + 400 * len(entries) + held_bytes
 
     @cached_property
     def digest(self) -> str:
@@ -73,8 +89,16 @@ class Tree:
             else:
                 yield path
 
+    def gap_under(self, folder: str) -> Failure | None:
+        """Why the files under the folder are not all known, if they are not."""
+        prefix = posixpath.join(folder, "")
+        return next((replace(gap.failure) for path, gap in self.gaps.items() if f"{path}/".startswith(prefix)), None)
+
     def resolve(self, path: str, folder: str = "") -> str | None:
-        """The file or folder that `path`, cleaned and relative to `folder`, reaches through symlinks, if any."""
+        """The file or folder that `path`, cleaned and relative to `folder`, reaches through symlinks, if any.
+
+        Raises a gap's failure if the path leads into it.
+        """
         if path.startswith("/"):
             raise OutsideTree(path)
         pending = posixpath.normpath(posixpath.join(folder, path)).split("/")[::-1]
@@ -93,7 +117,9 @@ class Tree:
                     if (hops := hops + 1) > 40:
                         return None
                     pending += self.links[step].split("/")[::-1]
-                elif step in self.entries or step in self.folders:
+                elif step in self.gaps:
+                    raise replace(self.gaps[step].failure)
+                elif step in self.entries or step in self.folders or self.gap_under(step):
                     here = step
                 else:
                     return None

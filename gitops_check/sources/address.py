@@ -1,0 +1,60 @@
+"""The parts of a repository's URL."""
+
+import functools
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+_URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*)://(?:([^/]*)@)?(\[[0-9a-fA-F:.]+\]|[^/:@?#]*)(?::([0-9]{0,5}))?([/?].*)?")
+_SCP = re.compile(r"(?:([^/:@]+)@)?(\[[0-9a-fA-F:.]+\]|[^/:@]{2,}):(?!:|//)(.*)")
+# Argo CD reads user@host/path as SSH too.
+_SCP_WITH_SLASH = re.compile(r"([^/:@]+)@([^/:@]+)/(.*)")
+_NAME = re.compile(r"\w[\w.+~=-]*|\[[0-9a-fA-F:.]+\]")
+_PORTS = {"http": 80, "https": 443, "ssh": 22, "git": 9418}
+
+
+@dataclass(frozen=True)
+class Address:
+    # http, https, ssh, git or file.
+    scheme: str
+    host: str
+    port: int
+    # Without an HTTP login, and safe to pass to git and to show.
+    url: str
+    username: str = field(default="", repr=False)
+    password: str = field(default="", repr=False)
+
+    @property
+    def server(self) -> str:
+        return self.host if self.port == _PORTS.get(self.scheme, 0) else f"{self.host}:{self.port}"
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.server}"
+
+
+@functools.lru_cache(maxsize=4096)
+def parse_address(url: str) -> Address | None:
+    """None for what is no URL or path, or could be taken for an option or a remote helper."""
+    url = url.strip()
+    if not url or url.startswith("-") or not url.isprintable():
+        return None
+    if found := _URL.fullmatch(url):
+        scheme, login, host, port, path = found.groups("")
+        scheme = scheme.lower().replace("git+ssh", "ssh").replace("ssh+git", "ssh")
+        if scheme == "file":
+            return Address(scheme, "", 0, url)
+        username, _, password = login.partition(":")
+        if scheme not in _PORTS or not _NAME.fullmatch(host) or int(port or 0) > 65535:
+            return None
+        if scheme == "ssh" and username and not _NAME.fullmatch(username):
+            return None
+        user = f"{username}@" if scheme == "ssh" and username else ""
+        plain = f"{scheme}://{user}{host}{':' if port else ''}{port}{path}"
+        return Address(scheme, host.lower(), int(port or _PORTS[scheme]), plain, unquote(username), unquote(password))
+    if found := _SCP.fullmatch(url) or _SCP_WITH_SLASH.fullmatch(url):
+        username, host, path = found.groups("")
+        if not _NAME.fullmatch(host) or not _NAME.fullmatch(username or "git") or path.startswith("-") or "@" in path:
+            return None
+        return Address("ssh", host.lower(), 22, f"{username}{'@' if username else ''}{host}:{path}")
+    return Address("file", "", 0, url) if re.match(r"[/.]|[A-Za-z]:[/\\]", url) else None

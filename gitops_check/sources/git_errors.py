@@ -1,0 +1,67 @@
+"""What git's complaints mean. A server writes part of them, so none is passed on."""
+
+import re
+
+from gitops_check.base.cache import unwritable
+from gitops_check.base.failure import Failure
+from gitops_check.sources import failures
+from gitops_check.sources.address import Address
+
+_UNREACHABLE = {
+    "its name does not resolve": r"could not resolve (host|proxy)|unable to look up",
+    "the connection timed out": r"timed out|operation too slow",
+    "the proxy refused the connection": r"connect tunnel failed|from proxy after connect|proxy connect aborted",
+    "the connection failed": r"connection refused|failed to connect|couldn't connect|unable to connect"
+    r"|network is unreachable|no route to host",
+}
+_UNTRUSTED = r"host key verification failed|certificate (problem|verif)|certificate subject name|schannel.*cert"
+_REFUSED = (
+    r"authentication failed|could not read (username|password)|unable to get password|permission denied \("
+    r"|returned error: 40[13]|certificate required"
+)
+# GitHub, GitLab, Bitbucket, Azure DevOps, Gitea and gitolite say these of a private repository too.
+_HIDDEN = (
+    r"(remote|error): repository not found|do(n't| not) have (permission|access)|may not have access|tf401019"
+    r"|access denied(?! or repository not exported)|unauthorized|denied by fallthru|is this a git repository"
+)
+_HIDING_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "dev.azure.com")
+_ABSENT = (
+    r"repository '.*' not found|does not appear to be a git repository|repository not exported|no such repository"
+    r"|returned error: 4(04|10)"
+)
+
+
+def is_redirect(stderr: str) -> bool:
+    return bool(re.search(r"returned error: 30[12378]", stderr))
+
+
+def lacks_object(stderr: str) -> bool:
+    return bool(re.search(r"not our ref|couldn't find remote ref|no such remote ref|want \w+ not valid", stderr))
+
+
+def explain(stderr: str, address: Address, *, complete: bool, private: bool, server: bool) -> Failure:
+    """`complete`: the login was Argo CD's own. `private`: Argo CD has a Secret for the repository."""
+    text = stderr.lower()
+    if full := re.search(r"no space left on device|disk quota exceeded|read-only file system", text):
+        return unwritable("repo-missing", full[0])
+    if re.search(r"ssh: (command )?not found|cannot run ssh", text):
+        return failures.trouble(address, "ssh is not installed", "install OpenSSH's client")
+    if re.search(_UNTRUSTED, text):
+        return failures.untrusted(address, server)
+    for reason, pattern in _UNREACHABLE.items():
+        if re.search(pattern, text):
+            return failures.unreachable(address, reason)
+    if re.search(r"load key .*: ", text):
+        return failures.trouble(address, "ssh cannot read the private key", "use a key without a passphrase")
+    if re.search(_REFUSED, text) or re.search(_HIDDEN, text):
+        return failures.refused(address, certain=complete and "rate limit" not in text, server=server)
+    if re.search(_ABSENT, text):
+        may_hide = address.scheme not in ("git", "file") and (private or address.host in _HIDING_HOSTS)
+        if may_hide:
+            return failures.refused(address, certain=complete, server=server)
+        if address.scheme == "file":
+            return failures.trouble(address, "it is not on this machine", "map it to a checkout with --repo URL=DIR")
+        return failures.absent(address, "Git repository")
+    if status := re.search(r"returned error: (\d{3})", text):
+        return failures.trouble(address, f"the server answered HTTP {status[1]}")
+    return failures.trouble(address, "git failed", f"git ls-remote {address.url} shows why")

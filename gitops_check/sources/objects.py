@@ -1,0 +1,184 @@
+"""Reads a Git repository on this disk: the user's checkout or a cached one."""
+
+import atexit
+import contextlib
+import os
+import subprocess
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from gitops_check.base import limits
+from gitops_check.base.failure import Failure
+from gitops_check.base.process import Output, Runner
+from gitops_check.sources.tree import Entry, Gap, Tree
+
+LINK, SUBMODULE = "120000", "160000"
+# A Git hook sets these for its own repository, and they would redirect commands meant for another.
+_REPOSITORY_VARIABLES = (
+    "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES "
+    "GIT_PREFIX GIT_NAMESPACE GIT_SHALLOW_FILE GIT_GRAFT_FILE GIT_QUARANTINE_PATH"
+)
+QUIET = {
+    "LC_ALL": "C",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+}
+# Keeps a partial clone from fetching what it lacks.
+NO_NETWORK = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
+_READERS = 8
+
+
+def user_environment() -> dict[str, str]:
+    dropped = _REPOSITORY_VARIABLES.split()
+    return {name: value for name, value in os.environ.items() if name not in dropped} | QUIET
+
+
+def too_large(path: str) -> Failure:
+    message = f"{path} is larger than {limits.RENDER_BYTES // limits.MB} MB"
+    return Failure("render-failed", message, certain=False, file=path)
+
+
+def unfetched(path: str, commit: str) -> Gap:
+    message = f"submodule {path} is not checked out"
+    hint = "run git submodule update --init --recursive"
+    return Gap(commit, Failure("path-missing", message, hint, certain=False, cause=message))
+
+
+class Objects:
+    def __init__(self, folder: Path, env: Mapping[str, str], runner: Runner) -> None:
+        self.folder = folder
+        self.env = env
+        self._runner = runner
+
+    def run(self, *args: str) -> Output:
+        return self._runner.run(
+            ["git", *args], rule="repo-missing", cwd=self.folder, env=self.env, readable=[self.folder]
+        )
+
+    def text(self, *args: str) -> str:
+        """The command's output, or nothing if it fails."""
+        done = self.run(*args)
+        return "" if done.status else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def commit(self, name: str) -> str:
+        """The full hash of the commit with that name, or nothing."""
+        return self.text("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+    def tree(self, commit: str, title: str, restore: Callable[[], object] = lambda: None) -> Tree:
+        """`restore` is called when a file turns out to be gone."""
+        listing = self.run("ls-tree", "-rz", "--full-tree", commit)
+        if listing.status:
+            raise Failure("revision-missing", f"git cannot read {title}", "check that it names a commit", False)
+        entries, gaps = {}, {}
+        for line in os.fsdecode(listing.stdout).split("\0")[:-1]:
+            facts, _, path = line.partition("\t")
+            mode, _, name = facts.split(" ")
+            # Git refuses to check such a path out, and a copy of it would land outside its folder.
+            if "." in path and not {".", "..", ".git"}.isdisjoint(path.split("/")):
+                continue
+            if mode == SUBMODULE:
+                gaps[path] = unfetched(path, name)
+            else:
+                entries[path] = Entry(name, mode == LINK)
+
+        def read(path: str) -> bytes:
+            try:
+                return self.blob(entries[path].digest, path)
+            except Failure:
+                restore()
+                return self.blob(entries[path].digest, path)
+
+        return Tree(entries, read, revision=commit, title=title, gaps=gaps)
+
+    def blob(self, name: str, path: str) -> bytes:
+        # A reader that was started before the repository was replaced may not see the new one.
+        for _ in range(2):
+            with contextlib.suppress(OSError):
+                if (data := _readers.of(self).read(name, path)) is not None:
+                    return data
+        cause = "Git does not have a file's content"
+        hint = "in a partial clone, check without --offline or fetch the files first"
+        raise Failure("render-failed", f"{path} cannot be read from Git", hint, certain=False, cause=cause)
+
+
+class _Reader:
+    """A `git cat-file --batch` that stays, since starting one takes as long as a hundred reads."""
+
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+        self._lock = threading.RLock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._retired = False
+
+    def read(self, name: str, path: str) -> bytes | None:
+        with self._lock:
+            data = None
+            try:
+                data = self._ask(name, path)
+            finally:
+                if data is None or self._retired:
+                    self._stop()
+            return data
+
+    def retire(self) -> None:
+        self._retired = True
+        if self._lock.acquire(blocking=False):
+            self._stop()
+            self._lock.release()
+
+    def _ask(self, name: str, path: str) -> bytes | None:
+        self._process = self._process or subprocess.Popen(
+            ["git", "cat-file", "--batch"],
+            cwd=self._objects.folder,
+            env=self._objects.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._process.stdin.write(f"{name}\n".encode())
+        self._process.stdin.flush()
+        header = self._process.stdout.readline().split()
+        if len(header) != 3:
+            return None
+        if (size := int(header[2])) > limits.RENDER_BYTES:
+            raise too_large(path)
+        data = self._process.stdout.read(size)
+        return data if self._process.stdout.read(1) else None
+
+    def _stop(self) -> None:
+        if self._process:
+            with contextlib.suppress(OSError), self._process as process:
+                process.kill()
+            self._process = None
+
+
+class _Readers:
+    """The readers of the repositories that were read last."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._open: OrderedDict[Objects, _Reader] = OrderedDict()
+        atexit.register(self.close)
+
+    def of(self, objects: Objects) -> _Reader:
+        with self._lock:
+            self._open[objects] = reader = self._open.pop(objects, None) or _Reader(objects)
+            if len(self._open) > _READERS:
+                self._open.popitem(last=False)[1].retire()
+        return reader
+
+    def close(self) -> None:
+        with self._lock:
+            while self._open:
+                self._open.popitem()[1].retire()
+
+
+_readers = _Readers()
