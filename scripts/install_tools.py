@@ -1,4 +1,4 @@
-"""Installs the pinned tools that the tests, the benchmark and the demo run, from conda-forge into .tools."""
+"""Installs the pinned tools that the tests, the demo and the container image run, from conda-forge."""
 
 import argparse
 import asyncio
@@ -7,22 +7,20 @@ from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 
-RENDER = ["kubernetes-helm 3.19.0.*", "kustomize 5.8.1.*"]
+HELM3, HELM4 = "kubernetes-helm 3.19.0.*", "kubernetes-helm 4.2.0.*"
+KUSTOMIZE, OPENSSH = "kustomize 5.8.1.*", "openssh ==10.2p1"
+RENDER = [HELM3, KUSTOMIZE]
+IMAGE = [KUSTOMIZE, OPENSSH, "git 2.54.0.*"]
 DEMO = [*RENDER, "kubernetes-client 1.34.3.*", "kubernetes-server 1.34.3.*", "etcd 3.4.16.*"]
-TEST = [
-    *DEMO,
-    "actionlint 1.7.11.*",
-    "argocd-cli 3.4.3.*",
-    "opa 1.17.0.*",
-    "openssh ==10.2p1",
-    "redis-server 8.8.0.*",
-]
+TEST = [*DEMO, OPENSSH, "actionlint 1.7.11.*", "argocd-cli 3.4.3.*", "opa 1.17.0.*", "redis-server 8.8.0.*"]
 
 # Packages by prefix below .tools. Helm 4 has its own, since both versions are called `helm`.
 SETS = {
     "render": {".": RENDER},
     "demo": {".": DEMO},
-    "test": {".": TEST, "helm4": ["kubernetes-helm 4.2.0.*"]},
+    "test": {".": TEST, "helm4": [HELM4]},
+    "image": {".": [HELM3, *IMAGE]},
+    "image-helm4": {".": [HELM4, *IMAGE]},
 }
 
 
@@ -32,7 +30,7 @@ def install(prefix: Path, specs: list[str]) -> None:
         return
     import rattler  # slow to import, and most runs have nothing to do
 
-    print(f"Installing {', '.join(spec.removesuffix('.*') for spec in specs)}", file=sys.stderr)
+    print(f"Installing {', '.join(spec.split()[0] for spec in specs)}", file=sys.stderr)
 
     async def solve_and_link() -> None:
         records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
@@ -45,10 +43,8 @@ def install(prefix: Path, specs: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "set", nargs="?", choices=SETS, default="test", help="which tools (default: test, which is all)"
-    )
-    parser.add_argument("--into", type=Path, default=TOOLS, metavar="DIR", help="the programs land in DIR/bin")
+    parser.add_argument("set", nargs="?", choices=SETS, default="test", help="which tools (default: test)")
+    parser.add_argument("--into", type=Path, default=TOOLS, metavar="DIR", help="default: .tools")
     arguments = parser.parse_args()
     for prefix, specs in SETS[arguments.set].items():
         install((arguments.into / prefix).resolve(), specs)

@@ -70,12 +70,14 @@ class GitDaemon(Service):
     """Serves every repository in `folder` over git://."""
 
     def start(self):
+        self._trace = self.folder / "git-trace.log"
         self.port = free_port()
         self.url = f"git://127.0.0.1:{self.port}"
         self.spawn(
             "git-daemon",
             *("git", "daemon", "--verbose", "--export-all", "--reuseaddr", "--max-connections=0"),
             *("--listen=127.0.0.1", f"--port={self.port}", f"--base-path={self.folder}"),
+            env={"GIT_TRACE": self._trace},
         ).wait_until(lambda: listening(self.port))
 
     def repo(self, name):
@@ -89,3 +91,7 @@ class GitDaemon(Service):
     def connections(self, name):
         """How often a client has listed or fetched that repository."""
         return self.logs().count(f"Request upload-pack for '/{name}.git'")
+
+    def fetches(self):
+        """How many packs it has sent, of any repository."""
+        return self._trace.read_text().count("built-in: git pack-objects")
