@@ -1,0 +1,9 @@
+apiVersion: v2
+name: gitops-check
+description: An admission webhook that rejects broken Argo CD Applications
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+# matchConditions keep Argo CD's status writes away from the webhook. They are on by default from 1.28.
+kubeVersion: ">=1.28.0-0"
+keywords: [argocd, gitops, admission]
