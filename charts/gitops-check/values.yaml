@@ -18,6 +18,9 @@ mode: enforce
 unverified: admit
 # Repository and cluster Secrets. Without them, private repositories and other clusters are unverified.
 readSecrets: true
+# Resources to look at, by API group, to warn when a live object carries another Application's tracking marker.
+# For example {apps: [deployments, statefulsets], core: [services]}. It grants get on them in every namespace.
+readMarkers: {}
 # How often one replica rechecks every Application. 0 turns the audit off.
 auditSeconds: 600
 cacheMegabytes: 1000

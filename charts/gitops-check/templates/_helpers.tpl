@@ -50,6 +50,7 @@ timeoutSeconds: {{ .Values.timeoutSeconds }}
 
 {{- define "gitops-check.config" -}}
 {{- $webhook := pick .Values "mode" "unverified" "readSecrets" "auditSeconds" "cacheMegabytes" -}}
+{{- $_ := set $webhook "readMarkers" (not (empty .Values.readMarkers)) -}}
 {{- $config := deepCopy .Values.config -}}
 {{- range $key, $value := $config.webhook }}
   {{- if hasKey $webhook $key }}{{ fail (printf "set %s, not config.webhook.%s" $key $key) }}{{ end }}

@@ -13,8 +13,13 @@ metadata:
     {{- include "gitops-check.labels" . | nindent 4 }}
 rules:
   - apiGroups: [argoproj.io]
-    resources: [applications]
+    resources: [applications, appprojects]
     verbs: [get, list, watch]
+  {{- range $group, $resources := .Values.readMarkers }}
+  - apiGroups: [{{ ternary "" $group (eq $group "core") | quote }}]
+    resources: {{ toJson $resources }}
+    verbs: [get]
+  {{- end }}
   {{- if .Values.auditSeconds }}
   - apiGroups: [""]
     resources: [events]
@@ -35,9 +40,10 @@ metadata:
   labels:
     {{- include "gitops-check.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [argoproj.io]
-    resources: [appprojects]
-    verbs: [get, list, watch]
+  # The repo-server's image tells Argo CD's version.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
   - apiGroups: [""]
     resources: [configmaps{{ if .Values.readSecrets }}, secrets{{ end }}]
     verbs: [get, list, watch]

@@ -1,0 +1,103 @@
+"""One process started as the manual shows, with a certificate from files."""
+
+import json
+import ssl
+
+import pytest
+
+from gitops_check_webhook.certificates import issue
+from gitops_check_webhook.review import REQUEST_BYTES
+from tests.lab import objects
+from tests.lab.processes import run, wait_for
+from tests.lab.webhook import PROBE, Webhook, log_events
+from tests.webhook.traffic import create, review
+
+JSON = {"Content-Type": "application/json"}
+
+
+@pytest.fixture(scope="module")
+def webhook(kube, tmp_path_factory):
+    with Webhook(kube, tmp_path_factory.mktemp("webhook"), {"webhook": {"auditSeconds": 0}}) as running:
+        yield running
+
+
+def test_plain_validate_answers_with_the_requests_uid_and_names_the_rule(webhook):
+    answer = webhook.request("POST", "/validate?timeout=10s", data=review(), headers=JSON).json()
+    assert (answer["apiVersion"], answer["kind"]) == ("admission.k8s.io/v1", "AdmissionReview")
+    assert (answer["response"]["uid"], answer["response"]["allowed"]) == ("the-uid", False)
+    assert "project-missing" in answer["response"]["status"]["message"]
+    assert "patch" not in answer["response"]
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "options", "code", "reason"),
+    [
+        ("POST", "/validate", {"data": "{", "headers": JSON}, 400, "not JSON"),
+        ("POST", "/validate", {"data": "[" * 100_000, "headers": JSON}, 400, "nested more than"),
+        ("POST", "/validate", {"data": review()}, 415, "application/json"),
+        ("POST", "/validate", {"data": " " * (REQUEST_BYTES + 1), "headers": JSON}, 413, "larger than"),
+        (
+            "POST",
+            "/validate",
+            {"data": iter([b" " * 1000] * (REQUEST_BYTES // 1000 + 1)), "headers": JSON},
+            413,
+            "larger",
+        ),
+        ("GET", "/validate", {}, 405, "not allowed"),
+        ("POST", "/mutate", {}, 404, "/validate"),
+    ],
+)
+def test_a_bad_request_gets_a_line_of_text_and_is_counted(webhook, method, path, options, code, reason):
+    before = webhook.metric("gitops_check_refused_requests_total", code=str(code))
+    response = webhook.request(method, path, **options)
+    assert (response.status_code, response.text.count("\n")) == (code, 1)
+    assert reason in response.text
+    assert webhook.metric("gitops_check_refused_requests_total", code=str(code)) == before + 1
+
+
+def test_a_denial_is_logged_as_json_and_counted(kube, webhook):
+    labels = {"operation": "CREATE", "outcome": "denied", "dry_run": "false"}
+    before = webhook.metric("gitops_check_admissions_total", **labels)
+    assert create(kube, objects.merged(PROBE, {"metadata": {"name": "logged"}})).status_code == 403
+    line = webhook.denials()[-1]
+    assert (line["application"], line["user"], line["dry_run"]) == ("argocd/logged", "admin", False)
+    assert "project-missing" in {each["rule"] for each in line["findings"]}
+    assert webhook.metric("gitops_check_admissions_total", **labels) == before + 1
+    assert webhook.metric("gitops_check_admission_findings_total", rule="project-missing", severity="error")
+
+
+def test_replaced_certificate_files_are_served_with_no_restart_once_both_are_there(webhook):
+    def served():
+        return ssl.get_server_certificate(("127.0.0.1", webhook.port)).encode()
+
+    old, new = served(), issue(["127.0.0.1"], 3600)
+    (webhook.folder / "tls.crt").write_bytes(new.certificate)
+    wait_for(lambda: any(each["task"] == "certificate" for each in log_events(webhook.logs(), "retrying")))
+    assert served() == old
+    webhook.write_certificate(new)
+    wait_for(lambda: served() == new.certificate)
+    assert webhook.ready()
+
+
+def test_every_line_of_the_log_is_json(webhook):
+    assert {"time", "level", "event"} <= set.intersection(
+        *(set(json.loads(line)) for line in webhook.logs().splitlines())
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        (["--listen=8443"], "HOST:PORT"),
+        (["--tls-cert=tls.crt"], "both --tls-cert and --tls-key"),
+        (["--tls-cert=absent", "--tls-key=absent"], "PEM files"),
+        (["--config=absent.yaml"], "absent.yaml"),
+        (["--kubeconfig=absent.yaml"], "absent.yaml"),
+        (["--client-name=api-server"], "needs --client-ca"),
+    ],
+)
+def test_a_wrong_command_line_ends_with_its_cause_and_no_traceback(tmp_path, flags, reason):
+    done = run("gitops-check-webhook", "--listen=127.0.0.1:0", *flags, check=False, cwd=tmp_path)
+    assert done.returncode == 2
+    assert reason in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr

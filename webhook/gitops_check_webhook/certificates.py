@@ -1,0 +1,90 @@
+"""Issues the webhook's own certificates."""
+
+import ipaddress
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, load_pem_private_key
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+# An API server whose clock is behind must accept a new certificate too.
+_BACKDATED = timedelta(hours=1)
+
+
+@dataclass(frozen=True, repr=False)
+class Identity:
+    """What the API server and the webhook know each other by. It is rotated as a whole."""
+
+    ca: bytes
+    certificate: bytes
+    key: bytes
+    # The secret last step of the path.
+    path: bytes
+
+    @property
+    def pair(self) -> bytes:
+        return self.certificate + self.key
+
+    @property
+    def intact(self) -> bool:
+        try:
+            certificate = x509.load_pem_x509_certificate(self.certificate)
+            certificate.verify_directly_issued_by(x509.load_pem_x509_certificate(self.ca))
+            return self.path.isalnum() and load_pem_private_key(self.key, None).public_key() == certificate.public_key()
+        except Exception:  # cryptography has an exception for each way of being wrong.
+            return False
+
+    def life_left(self, hosts: Sequence[str]) -> float:
+        """The share of its life still ahead: none if it has expired or is not for these hosts."""
+        certificate = x509.load_pem_x509_certificate(self.certificate)
+        names = [each.value for each in certificate.extensions if isinstance(each.value, x509.SubjectAlternativeName)]
+        if not names or not {_name(host) for host in hosts} <= set(names[0]):
+            return 0
+        ends = certificate.not_valid_after_utc
+        return max(0, (ends - datetime.now(UTC)) / (ends - certificate.not_valid_before_utc - _BACKDATED))
+
+
+def issue(hosts: Sequence[str], seconds: float) -> Identity:
+    """A new CA signs one certificate. Its key is then dropped, so there is none to steal."""
+    ca_key, key = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_key(ec.SECP256R1())
+    ca_name = _subject(f"gitops-check CA {secrets.token_hex(4)}")
+    now = datetime.now(UTC)
+
+    def start(subject: x509.Name, owner: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
+        serial, ends = x509.random_serial_number(), now + timedelta(seconds=seconds)
+        return (
+            x509.CertificateBuilder(ca_name, subject, owner.public_key(), serial, now - _BACKDATED, ends)
+            .add_extension(x509.BasicConstraints(ca=owner is ca_key, path_length=None), critical=True)
+            .add_extension(x509.SubjectKeyIdentifier.from_public_key(owner.public_key()), critical=False)
+            .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(ca_key.public_key()), critical=False)
+        )
+
+    signs_certificates = x509.KeyUsage(False, False, False, False, False, True, False, False, False)
+    ca = start(ca_name, ca_key).add_extension(signs_certificates, critical=True)
+    certificate = (
+        start(_subject("gitops-check"), key)
+        .add_extension(x509.SubjectAlternativeName([_name(host) for host in hosts]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+    )
+    return Identity(
+        ca=ca.sign(ca_key, hashes.SHA256()).public_bytes(Encoding.PEM),
+        certificate=certificate.sign(ca_key, hashes.SHA256()).public_bytes(Encoding.PEM),
+        key=key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()),
+        path=secrets.token_hex(24).encode(),
+    )
+
+
+def _subject(name: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+
+
+def _name(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        return x509.DNSName(host)

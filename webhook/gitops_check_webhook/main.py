@@ -1,0 +1,58 @@
+"""gitops-check-webhook."""
+
+import gc
+import sys
+from collections.abc import Sequence
+from functools import partial
+
+from gitops_check.base import sandbox
+from gitops_check.check.config import ConfigError, load_config
+from gitops_check.state.api import Api, ApiError
+from gitops_check.state.cluster import find_namespace
+from gitops_check_webhook import logs
+from gitops_check_webhook.options import Options, parse
+from gitops_check_webhook.replica import Replica
+from gitops_check_webhook.server import Server
+from gitops_check_webhook.tls import Tls
+
+# A thread waits up to this long for the interpreter after each read or write, while another parses a large render.
+# Python's 5 ms would add tens of milliseconds to a review.
+_SWITCH_SECONDS = 0.0005
+
+
+class _CannotStart(Exception):
+    pass
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = parse(argv)
+    logs.configure()
+    try:
+        server = _prepare(options)
+    except (_CannotStart, ConfigError, ApiError) as error:
+        print(f"gitops-check-webhook: {error}", file=sys.stderr)
+        return 2
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    # What the imports made lasts for good. The collector need not walk it, nor copy its pages after the fork.
+    gc.freeze()
+    server.run()
+    return 0
+
+
+def _prepare(options: Options) -> Server:
+    """Whatever is wrong with the command line is said here, in one line, before the server starts."""
+    config = load_config(options.config)
+    try:
+        tls = Tls(options.tls_files, options.client_ca)
+    except (OSError, ValueError) as error:
+        raise _CannotStart(f"--tls-cert, --tls-key and --client-ca must be matching PEM files: {error}") from None
+    if not sandbox.available():
+        reason = "this kernel has no Landlock, so git, helm and kustomize could read the webhook's credentials"
+        if options.require_sandbox:
+            raise _CannotStart(f"{reason}; use a node that has it, or set the chart's requireSandbox to false")
+        logs.warning("tools are not confined", reason=reason)
+    api = Api.connect(options.kubeconfig)
+    namespace = options.argocd_namespace or find_namespace(api)
+    if not namespace:
+        raise _CannotStart("found no Argo CD in this cluster; name its namespace with --argocd-namespace")
+    return Server(options.listen, options.drain_seconds, partial(Replica, options, config, tls, namespace))

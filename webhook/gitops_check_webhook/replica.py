@@ -1,0 +1,87 @@
+"""Puts one replica together."""
+
+import os
+import threading
+from typing import Protocol
+
+from gitops_check.check.pipeline import Checker
+
+from gitops_check import __version__
+from gitops_check.base import limits, process, sandbox
+from gitops_check.base.cache import Cache
+from gitops_check.check.config import Config
+from gitops_check.render.renderer import Renderer
+from gitops_check.sources.fetcher import Fetcher
+from gitops_check.state.api import Api
+from gitops_check_webhook import logs, metrics
+from gitops_check_webhook.admission import Admission
+from gitops_check_webhook.audit import Audit
+from gitops_check_webhook.callers import Callers
+from gitops_check_webhook.decision import Judge
+from gitops_check_webhook.loop import Loop
+from gitops_check_webhook.mirror import Mirror
+from gitops_check_webhook.options import Options
+from gitops_check_webhook.registration import Registration
+from gitops_check_webhook.routes import create_app
+from gitops_check_webhook.tls import Tls
+
+
+class _Part(Protocol):
+    def start(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+
+class Replica:
+    def __init__(
+        self, options: Options, config: Config, tls: Tls, argocd_namespace: str, draining: threading.Event
+    ) -> None:
+        self.tls = tls
+        self._draining = draining
+        api = Api.connect(options.kubeconfig)
+        namespace, settings = options.namespace or argocd_namespace, config.webhook
+        cache, runner = Cache(options.cache_dir, settings.cache_megabytes * limits.MB), process.Runner(isolate=True)
+        checker = Checker(Renderer(Fetcher(cache, runner, server=True), cache, runner), config)
+        self._mirror = Mirror(api, argocd_namespace, secrets=settings.read_secrets)
+        self._judge = Judge(api, self._mirror.store, checker, config, namespace)
+        admission = Admission(self._judge, self._mirror, settings)
+        callers = Callers(
+            need_certificate=bool(options.client_ca), names=options.client_name, need_secret=options.secret_path
+        )
+        self.app = create_app(admission, callers, self.problems)
+
+        self._parts: list[_Part] = [self._mirror, self._judge, Loop("certificate", self._reload_certificate)]
+        self._registration = None
+        if options.secret_path or not options.tls_files:
+            self._registration = Registration(api, namespace, options, tls, callers)
+            self._parts.append(self._registration)
+        if settings.audit_seconds:
+            lease = (namespace, f"{options.name}-audit")
+            self._parts.append(Audit(api, lease, self._mirror, checker, admission, settings.audit_seconds))
+        self._facts = {"argocd_namespace": argocd_namespace, "mode": settings.mode, "unverified": settings.unverified}
+
+    def start(self) -> None:
+        metrics.READY.set_function(lambda: not self.problems())
+        for part in self._parts:
+            part.start()
+        logs.info("started", version=__version__, pid=os.getpid(), landlock=sandbox.landlock_version(), **self._facts)
+
+    def stop(self) -> None:
+        for part in reversed(self._parts):
+            part.stop()
+        process.stop_all()
+
+    def problems(self) -> list[str]:
+        """Why it is not ready."""
+        if self._draining.is_set():
+            return ["shutting down"]
+        problems = self._mirror.problems()
+        if not self._judge.ready:
+            problems.append("leases: the other replicas' claims are not loaded")
+        if self._registration and (problem := self._registration.problem):
+            problems.append(problem)
+        return problems
+
+    def _reload_certificate(self) -> float:
+        self.tls.reload()
+        return 1
