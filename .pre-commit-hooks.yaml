@@ -1,0 +1,8 @@
+- id: gitops-check
+  name: gitops-check
+  description: Checks that Argo CD can deploy this repository's Applications
+  entry: gitops-check --local
+  language: python
+  # Any file can break an Application, and so can deleting one, which pre-commit does not count as a change.
+  always_run: true
+  pass_filenames: false
