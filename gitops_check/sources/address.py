@@ -19,7 +19,7 @@ class Address:
     scheme: str
     host: str
     port: int
-    # Without an HTTP login, and safe to pass to git and to show.
+    # Without an HTTP login, and safe to pass to git.
     url: str
     username: str = field(default="", repr=False)
     password: str = field(default="", repr=False)
@@ -31,6 +31,19 @@ class Address:
     @property
     def origin(self) -> str:
         return f"{self.scheme}://{self.server}"
+
+    @property
+    def shown(self) -> str:
+        """Without the query, which may hold a token."""
+        return self.url.partition("?")[0]
+
+    @property
+    def is_loopback(self) -> bool:
+        return bool(re.fullmatch(r"localhost|127(\.[0-9]+){3}|\[::1\]", self.host))
+
+    def shares_login_with(self, other: "Address") -> bool:
+        """The same server, or its move from HTTP to HTTPS."""
+        return other.origin in (self.origin, f"https://{self.host}" if self.origin == f"http://{self.host}" else "")
 
 
 @functools.lru_cache(maxsize=4096)

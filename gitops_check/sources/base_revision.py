@@ -13,6 +13,7 @@ from gitops_check.base.process import Runner
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.sources.access import Access
 from gitops_check.sources.clone import Clone
+from gitops_check.sources.git_client import GitClient
 from gitops_check.sources.hosts import Hosts
 from gitops_check.sources.memory import Recent
 from gitops_check.sources.refs import Target
@@ -52,7 +53,8 @@ class _Server:
     def __init__(self, clone: Clone, remote: str, cache: Cache) -> None:
         self._objects = clone.objects
         self._shallow = clone.shallow
-        self._remotes = Remotes(cache, Runner(), Hosts(offline=False, server=False), Recent(limits.MB))
+        hosts = Hosts(offline=False, server=False)
+        self._remotes = Remotes(cache, GitClient(cache, Runner(), hosts), hosts, Recent(limits.MB))
         self._remote = self._remotes.remote(clone.remotes[remote][0], Access(), clone.login)
 
     def commit(self, name: str, known: str, steps: str) -> str:

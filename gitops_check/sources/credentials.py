@@ -1,12 +1,10 @@
 """Which of Argo CD's repository Secrets applies to a URL."""
 
+import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from gitops_check.argocd.secrets import Repository
 from gitops_check.argocd.urls import normalize
-from gitops_check.base.cache import digest
 from gitops_check.sources.access import Access
 
 _CLOUD = ("gcpServiceAccountKey", "azureServicePrincipalClientSecret")
@@ -15,9 +13,9 @@ _LOGINS = ("username", "password", "bearerToken", "sshPrivateKey", "tlsClientCer
 
 @dataclass(frozen=True)
 class Credentials:
+    """The keys of a repository Secret. An absent one is empty."""
+
     data: Mapping[str, str] = field(default_factory=dict, repr=False)
-    # Names the Secrets and holds nothing secret. What was fetched in one scope is never served in another.
-    scope: str = ""
 
     def __getitem__(self, key: str) -> str:
         return self.data.get(key, "")
@@ -30,36 +28,47 @@ class Credentials:
         """Argo CD logs in with an identity that only it has."""
         return self.flag("useAzureWorkloadIdentity") or any(self[key] for key in _CLOUD)
 
-    @cached_property
-    def fingerprint(self) -> tuple[object, ...]:
-        """For keys in memory only."""
-        return (self.scope, *self.data.items())
+    @property
+    def has_login(self) -> bool:
+        return self.from_cloud or any(self[key] for key in _LOGINS)
 
-    def public(self) -> "Credentials":
-        """What may be used without being Argo CD."""
-        return Credentials({key: self[key] for key in ("enableOCI", "insecureOCIForceHttp") if self[key]})
+
+def basic(username: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()
 
 
 def credentials_for(url: str, access: Access) -> Credentials:
+    """The project's own Secret, else one of no project. If that has no login, the longest template fills it in."""
     if not access.repositories or not (wanted := normalize(url)):
         return Credentials()
     same = [each for each in access.repositories if not each.template and normalize(each.url) == wanted]
-    own = next((each for project in (access.project, "") for each in same if each.project == project), None)
-    used: list[Repository] = [own] if own else []
-    if not own or not (any(own.data.get(key) for key in _LOGINS) or Credentials(own.data).from_cloud):
-        templates = [each for each in access.repositories if each.template and _covers(each, wanted)]
-        used += sorted(templates, key=lambda each: -len(normalize(each.url)))[:1]
-    if not used:
-        return Credentials()
-    data = {key: value for each in reversed(used) for key, value in each.data.items() if value}
-    names = (f"{each.template} {each.project} {each.url} {sorted(each.data)}" for each in used)
-    return Credentials(data, digest(*names))
+    own = next((each.data for project in (access.project, "") for each in same if each.project == project), {})
+    if Credentials(own).has_login:
+        return Credentials(own)
+    templates = [each for each in access.repositories if each.template and _covers(normalize(each.url), wanted)]
+    template = max(templates, key=lambda each: len(normalize(each.url))).data if templates else {}
+    return Credentials({**template, **{key: value for key, value in own.items() if value}})
 
 
-def _covers(template: Repository, url: str) -> bool:
-    """Argo CD compares plain prefixes, which would send git.example.com's login to git.example.com.evil.test."""
-    prefix = normalize(template.url)
+def chart_credentials_for(url: str, access: Access) -> Credentials:
+    """Also as Argo CD looks for a dependency's: with or without oci://, and from any Secret of the same registry."""
+    bare = url.removeprefix("oci://")
+    spellings = (url, bare, f"oci://{bare}", url.rstrip("/"), f"{url}/")
+    if found := next((one for spelling in spellings if (one := credentials_for(spelling, access)).data), None):
+        return found
+    for each in access.repositories if url.startswith("oci://") else ():
+        other, credentials = each.url.removeprefix("oci://"), Credentials(each.data)
+        is_registry = credentials.flag("enableOCI") or credentials["type"] == "oci"
+        if is_registry and each.project in ("", access.project) and (_covers(other, bare) or _covers(bare, other)):
+            return credentials
+    return Credentials()
+
+
+def _covers(prefix: str, url: str) -> bool:
+    """Argo CD compares plain prefixes, which would send the login for example.com to example.com.example.net."""
     if not prefix or not url.startswith(prefix):
         return False
-    past_host = "/" in prefix.rpartition("://")[2]
-    return past_host or url[len(prefix) :][:1] in ("", "/", ":")
+    rest = url.removeprefix(prefix)
+    if "/" in prefix.rpartition("://")[2]:
+        return True
+    return rest[:1] in ("", "/", ":") and "@" not in rest.partition("/")[0]

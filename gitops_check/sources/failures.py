@@ -23,9 +23,9 @@ def unreachable(address: Address, reason: str) -> Unreachable:
     return Unreachable("repo-missing", f"{cause}: {reason}", hint, False, URL, cause=cause)
 
 
-def trouble(address: Address, reason: str, hint: str = "try again later") -> Failure:
+def trouble(address: Address, reason: str, hint: str | None = "try again later") -> Failure:
     cause = f"{address.server}: {reason}"
-    return Failure("repo-missing", f"{address.url} was not fetched: {reason}", hint, False, URL, cause=cause)
+    return Failure("repo-missing", f"{address.shown} was not fetched: {reason}", hint, False, URL, cause=cause)
 
 
 def untrusted(address: Address, server: bool) -> Failure:
@@ -36,17 +36,6 @@ def untrusted(address: Address, server: bool) -> Failure:
     return trouble(address, "the TLS certificate is not trusted", f"add the CA of {address.host} to {place}")
 
 
-def absent(address: Address, what: str) -> Failure:
-    return Failure("repo-missing", f"there is no {what} at {address.url}", "correct repoURL", field=URL)
-
-
-def refused(address: Address, *, certain: bool, server: bool) -> Failure:
-    """Hosts answer alike for a private repository and for one that does not exist."""
-    if certain:
-        message = f"{address.url} does not exist, or Argo CD's credentials do not open it"
-        return Failure("repo-missing", message, "correct repoURL, or add or mend its repository Secret", field=URL)
-    hint = f"check repoURL, or log in to {address.server} with git or helm"
-    if server:
-        hint = "check repoURL; the webhook can only log in with a password, token or key from Argo CD's Secrets"
-    message = f"{address.url} is private or does not exist"
-    return Failure("repo-missing", message, hint, False, URL, cause=f"{address.server} refused the login")
+def no_tls(address: Address) -> Failure:
+    hint = "check the scheme and the client certificate; a registry without TLS needs insecureOCIForceHttp"
+    return trouble(address, "the TLS handshake failed", hint)

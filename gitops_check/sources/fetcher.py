@@ -4,6 +4,7 @@ import contextlib
 import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from gitops_check.argocd.urls import redact, repository_id
 from gitops_check.base import limits
@@ -13,13 +14,17 @@ from gitops_check.base.process import Runner
 from gitops_check.sources import failures
 from gitops_check.sources.access import Access
 from gitops_check.sources.checkout import Checkout
-from gitops_check.sources.git_client import Remote
+from gitops_check.sources.git_client import GitClient
 from gitops_check.sources.hosts import Hosts
 from gitops_check.sources.mapped import Mapped
 from gitops_check.sources.memory import Recent
+from gitops_check.sources.remote import Remote
 from gitops_check.sources.remotes import Remotes
 from gitops_check.sources.submodules import Submodules
 from gitops_check.sources.tree import Tree
+
+if TYPE_CHECKING:
+    from gitops_check.sources.packages import Packages
 
 _SUBMODULE_DEPTH = 8
 
@@ -41,7 +46,7 @@ class Fetcher:
         self._checkouts = checkouts or {}
         self._hosts = Hosts(offline=offline, server=server)
         self._trees = Recent[Tree]((40 if server else 200) * limits.MB, lambda tree: tree.weight)
-        self._remotes = Remotes(cache, runner, self._hosts, self._trees)
+        self._remotes = Remotes(cache, GitClient(cache, runner, self._hosts), self._hosts, self._trees)
         self._submodules = Submodules(self._trees)
         self._mapped = Recent[Mapped](1000)
 
@@ -57,15 +62,29 @@ class Fetcher:
             return self._filled(self._remotes.tree(remote, self._remotes.resolve(remote, revision, tag_prefix)), remote)
 
     def chart(self, url: str, name: str, version: str, access: Access) -> Tree:
-        """A chart from a Helm repository or a registry, with Chart.yaml at the tree's root."""
-        raise failures.offline(url)
+        """A chart from a Helm repository or a registry, with Chart.yaml at the tree's root.
+
+        `url` may also be a dependency's `oci://`, `@name` or `alias:name`.
+        """
+        with self._suggesting(url, access):
+            return self._packages.chart(url.strip(), name, version.strip() or "*", access)
 
     def oci(self, url: str, revision: str, access: Access) -> Tree:
-        raise failures.offline(url)
+        with self._suggesting(url, access):
+            return self._packages.artifact(url.strip(), revision, access)
 
-    def download(self, url: str, access: Access) -> bytes:
+    def download(self, url: str, access: Access, *, rule: str = "render-failed") -> bytes:
         """One file over HTTP: a value file or a Kustomize resource."""
-        raise failures.offline(url)
+        try:
+            return self._packages.download(url, access)
+        except Failure as failure:
+            raise replace(failure, rule=rule, field=()) from None
+
+    @functools.cached_property
+    def _packages(self) -> "Packages":
+        from gitops_check.sources.packages import Packages
+
+        return Packages(self._cache, self._runner, self._hosts, self._trees)
 
     def _filled(self, tree: Tree, parent: Remote, depth: int = 0) -> Tree:
         if not tree.gaps or depth == _SUBMODULE_DEPTH:

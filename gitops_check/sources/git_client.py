@@ -4,50 +4,32 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from gitops_check.base.cache import Cache
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Output, Runner
 from gitops_check.sources import failures, git_errors
-from gitops_check.sources.access import Access
-from gitops_check.sources.address import Address
-from gitops_check.sources.credentials import Credentials
-from gitops_check.sources.git_login import Login, argocd_login, bare_environment, basic, user_login
-from gitops_check.sources.hosts import Hosts
+from gitops_check.sources.credentials import Credentials, basic
+from gitops_check.sources.git_login import Login, argocd_login, bare_environment, user_login
+from gitops_check.sources.hosts import ANSWER_SECONDS, Hosts
 from gitops_check.sources.objects import NO_NETWORK, Objects, user_environment
 from gitops_check.sources.refs import Refs
+from gitops_check.sources.remote import Remote
 
-# A healthy server lists even 100,000 refs in a few seconds.
-LISTING_SECONDS = 20.0
+if TYPE_CHECKING:
+    from gitops_check.sources.github_app import GitHubApps
+    from gitops_check.sources.http import Http
+
 _FETCH = (
     *("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1"),
     *("-c", "fetch.writeCommitGraph=false", "-c", f"core.hooksPath={os.devnull}"),
     *("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"),
 )
-
-
-@dataclass(frozen=True)
-class Remote:
-    """A repository, and how to log in to it."""
-
-    address: Address
-    credentials: Credentials
-    access: Access
-    # Settings from the user's checkout of it.
-    config: tuple[tuple[str, str], ...] = ()
-
-    @property
-    def key(self) -> tuple[object, ...]:
-        """Callers with equal keys get the same answers from the server."""
-        settings = self.access.settings
-        trust = (
-            settings.known_hosts if self.address.scheme == "ssh" else settings.tls_certificates.get(self.address.host)
-        )
-        return (self.address, self.credentials.fingerprint, self.access.complete, trust, self.config)
 
 
 class GitClient:
@@ -61,32 +43,21 @@ class GitClient:
         return Objects(folder, bare_environment() | NO_NETWORK | {"GIT_DIR": str(folder)}, self._runner)
 
     def list(self, remote: Remote) -> Refs:
-        runner = replace(self._runner, seconds=min(self._runner.seconds, LISTING_SECONDS))
+        runner = replace(self._runner, seconds=min(self._runner.seconds, ANSWER_SECONDS))
         with self._hosts.contacting(remote.address, remote.credentials["proxy"]), self.temporary() as folder:
             started = time.monotonic()
             try:
                 done = self._run(runner, remote, folder, ["ls-remote", "--symref"], [])
-            except Failure:
-                if time.monotonic() - started < runner.seconds:
+            except Failure as failure:
+                if failure.cause or time.monotonic() - started < runner.seconds:
                     raise
                 raise failures.unreachable(remote.address, f"no answer in {runner.seconds:g} s") from None
-            if done.status:
-                raise self.explain(remote, done)
         return Refs.listed(done.stdout.decode(errors="replace"))
 
     def fetch(self, remote: Remote, folder: Path, options: Sequence[str], refspecs: Sequence[str]) -> Output:
+        """The result is a success, or the server's refusal to give out what was asked for."""
         with self._hosts.contacting(remote.address, remote.credentials["proxy"]):
-            done = self._run(self._runner, remote, folder, [*_FETCH, *options], refspecs)
-            if done.status and isinstance(failure := self.explain(remote, done), failures.Unreachable):
-                raise failure
-        return done
-
-    def explain(self, remote: Remote, done: Output) -> Failure:
-        server = self._hosts.server
-        complete = server and remote.access.complete and not remote.credentials.from_cloud
-        # Without Argo CD's Secrets the webhook cannot tell whether there is one.
-        private = bool(remote.credentials.scope) or (server and not complete)
-        return git_errors.explain(done.stderr, remote.address, complete=complete, private=private, server=server)
+            return self._run(self._runner, remote, folder, [*_FETCH, *options], refspecs)
 
     @contextlib.contextmanager
     def temporary(self) -> Iterator[Path]:
@@ -110,7 +81,11 @@ class GitClient:
 
         done = attempt(remote)
         if done.status and self._hosts.server and git_errors.is_redirect(done.stderr):
-            return attempt(self._moved(remote))
+            done = attempt(remote := self._moved(remote))
+        if done.status and not git_errors.withholds(done.stderr):
+            if "No space left on device" in done.stderr:
+                self._cache.trim(0)
+            raise git_errors.explain(done.stderr, remote)
         return done
 
     def _login(self, remote: Remote) -> contextlib.AbstractContextManager[Login]:
@@ -118,7 +93,11 @@ class GitClient:
             return contextlib.nullcontext(user_login(remote.address, remote.config, self._ssh_command))
         ips = self._hosts.vet(remote.address.host)
         if proxy := remote.credentials["proxy"]:
-            self._hosts.vet(proxy_host(proxy))
+            if remote.address.scheme == "ssh":
+                raise failures.trouble(
+                    remote.address, "the webhook does not use SSH through a proxy", "use an https URL"
+                )
+            self._hosts.vet(_proxy_host(proxy))
         return argocd_login(
             remote.address, remote.credentials, remote.access.settings, self._authorization(remote), ips
         )
@@ -129,10 +108,35 @@ class GitClient:
             return f"Bearer {''.join(credentials['bearerToken'].split())}"
         if credentials["password"]:
             return basic(credentials["username"] or "x-access-token", credentials["password"])
+        if credentials["githubAppPrivateKey"] and address.scheme.startswith("http"):
+            return basic("x-access-token", self._github_apps.token(remote))
         return basic(address.username, address.password) if address.username else ""
 
     def _moved(self, remote: Remote) -> Remote:
-        return remote
+        """Where the server redirects to, as GitLab does for a URL without .git. Each step is vetted."""
+        url = f"{remote.address.shown.rstrip('/')}/info/refs?service=git-upload-pack"
+        end = self._http.request(remote, url, authorization=self._authorization(remote), limit=0).address
+        if not end.shown.endswith("/info/refs"):
+            raise remote.refused(certain=False)
+        end = replace(end, url=end.shown.removesuffix("/info/refs"))
+        if remote.address.shares_login_with(end):
+            return replace(
+                remote, address=replace(end, username=remote.address.username, password=remote.address.password)
+            )
+        route = Credentials({key: remote.credentials[key] for key in ("proxy", "noProxy")})
+        return replace(remote, address=end, credentials=route, access=replace(remote.access, complete=False))
+
+    @cached_property
+    def _http(self) -> "Http":
+        from gitops_check.sources.http import Http
+
+        return Http(self._hosts, self._runner.seconds)
+
+    @cached_property
+    def _github_apps(self) -> "GitHubApps":
+        from gitops_check.sources.github_app import GitHubApps
+
+        return GitHubApps(self._http)
 
     @cached_property
     def _ssh_command(self) -> str:
@@ -140,7 +144,7 @@ class GitClient:
             return Objects(folder, user_environment(), self._runner).text("config", "core.sshCommand")
 
 
-def proxy_host(proxy: str) -> str:
+def _proxy_host(proxy: str) -> str:
     with contextlib.suppress(ValueError):
         return urlsplit(proxy if "://" in proxy else f"//{proxy}").hostname or ""
     return ""

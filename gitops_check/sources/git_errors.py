@@ -5,7 +5,7 @@ import re
 from gitops_check.base.cache import unwritable
 from gitops_check.base.failure import Failure
 from gitops_check.sources import failures
-from gitops_check.sources.address import Address
+from gitops_check.sources.remote import Remote
 
 _UNREACHABLE = {
     "its name does not resolve": r"could not resolve (host|proxy)|unable to look up",
@@ -24,7 +24,6 @@ _HIDDEN = (
     r"(remote|error): repository not found|do(n't| not) have (permission|access)|may not have access|tf401019"
     r"|access denied(?! or repository not exported)|unauthorized|denied by fallthru|is this a git repository"
 )
-_HIDING_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "dev.azure.com")
 _ABSENT = (
     r"repository '.*' not found|does not appear to be a git repository|repository not exported|no such repository"
     r"|returned error: 4(04|10)"
@@ -35,33 +34,32 @@ def is_redirect(stderr: str) -> bool:
     return bool(re.search(r"returned error: 30[12378]", stderr))
 
 
-def lacks_object(stderr: str) -> bool:
-    return bool(re.search(r"not our ref|couldn't find remote ref|no such remote ref|want \w+ not valid", stderr))
+def withholds(stderr: str) -> bool:
+    """The repository is there, but what was asked for is not to be had."""
+    pattern = r"not our ref|couldn't find remote ref|no such remote ref|want \w+ not valid|unadvertised object"
+    return bool(re.search(pattern, stderr))
 
 
-def explain(stderr: str, address: Address, *, complete: bool, private: bool, server: bool) -> Failure:
-    """`complete`: the login was Argo CD's own. `private`: Argo CD has a Secret for the repository."""
+def explain(stderr: str, remote: Remote) -> Failure:
+    address = remote.address
     text = stderr.lower()
     if full := re.search(r"no space left on device|disk quota exceeded|read-only file system", text):
         return unwritable("repo-missing", full[0])
     if re.search(r"ssh: (command )?not found|cannot run ssh", text):
         return failures.trouble(address, "ssh is not installed", "install OpenSSH's client")
     if re.search(_UNTRUSTED, text):
-        return failures.untrusted(address, server)
+        return failures.untrusted(address, remote.server)
     for reason, pattern in _UNREACHABLE.items():
         if re.search(pattern, text):
             return failures.unreachable(address, reason)
     if re.search(r"load key .*: ", text):
         return failures.trouble(address, "ssh cannot read the private key", "use a key without a passphrase")
     if re.search(_REFUSED, text) or re.search(_HIDDEN, text):
-        return failures.refused(address, certain=complete and "rate limit" not in text, server=server)
+        return remote.refused(certain="rate limit" not in text)
     if re.search(_ABSENT, text):
-        may_hide = address.scheme not in ("git", "file") and (private or address.host in _HIDING_HOSTS)
-        if may_hide:
-            return failures.refused(address, certain=complete, server=server)
         if address.scheme == "file":
             return failures.trouble(address, "it is not on this machine", "map it to a checkout with --repo URL=DIR")
-        return failures.absent(address, "Git repository")
+        return remote.absent("Git repository")
     if status := re.search(r"returned error: (\d{3})", text):
         return failures.trouble(address, f"the server answered HTTP {status[1]}")
-    return failures.trouble(address, "git failed", f"git ls-remote {address.url} shows why")
+    return failures.trouble(address, "git failed", f"git ls-remote {address.shown} shows why")

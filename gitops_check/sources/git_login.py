@@ -1,6 +1,5 @@
 """The environment in which git reaches a server. Secrets travel in it and in private files, never as arguments."""
 
-import base64
 import contextlib
 import os
 import shlex
@@ -78,10 +77,6 @@ def argocd_login(
                 login.env.pop("GIT_SSL_CAINFO", None)
         login.readable = files.folders
         yield login
-
-
-def basic(username: str, password: str) -> str:
-    return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()
 
 
 def _http_config(

@@ -12,6 +12,8 @@ from gitops_check.sources import failures
 from gitops_check.sources.address import Address
 from gitops_check.sources.memory import Recent
 
+# A healthy server lists even 100,000 refs in a few seconds.
+ANSWER_SECONDS = 20.0
 _RETRY_SECONDS = 5.0
 # Clouds' metadata services that are not link-local: AWS over IPv6, Google over IPv6, Alibaba, Oracle, Azure.
 _METADATA = ("fd00:ec2::/32", "fd20:ce::254", "100.100.100.200", "192.0.0.192", "168.63.129.16")
@@ -40,7 +42,7 @@ class Hosts:
     def contacting(self, address: Address, proxy: str = "") -> Iterator[None]:
         """Goes around every use of the network."""
         if self.offline and address.scheme != "file":
-            raise failures.offline(address.url)
+            raise failures.offline(address.shown)
         key = (address.origin, proxy)
         if (down := self._down.get(key)) and time.monotonic() < down[0]:
             raise replace(down[1])

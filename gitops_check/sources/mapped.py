@@ -9,9 +9,9 @@ from gitops_check.base.failure import Failure
 from gitops_check.sources import failures
 from gitops_check.sources.access import Access
 from gitops_check.sources.checkout import Checkout
-from gitops_check.sources.git_client import Remote
 from gitops_check.sources.memory import Recent
 from gitops_check.sources.refs import FULL_SHA, HEADS, SHA, TAGS, Refs, Target
+from gitops_check.sources.remote import Remote
 from gitops_check.sources.remotes import Remotes
 from gitops_check.sources.tree import Tree
 

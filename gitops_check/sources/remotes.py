@@ -7,16 +7,16 @@ from dataclasses import replace
 from gitops_check.argocd.urls import redact
 from gitops_check.base.cache import Cache, digest
 from gitops_check.base.failure import Failure
-from gitops_check.base.process import Runner
-from gitops_check.sources import failures, git_errors
+from gitops_check.sources import failures
 from gitops_check.sources.access import Access
 from gitops_check.sources.address import parse_address
 from gitops_check.sources.credentials import Credentials, credentials_for
-from gitops_check.sources.git_client import GitClient, Remote, initialise
+from gitops_check.sources.git_client import GitClient, initialise
 from gitops_check.sources.hosts import Hosts
 from gitops_check.sources.memory import Answers, Recent
 from gitops_check.sources.objects import Objects
 from gitops_check.sources.refs import FULL_SHA, HEADS, SHA, TAGS, Refs, Target
+from gitops_check.sources.remote import Remote
 from gitops_check.sources.tree import Tree
 
 # How far back a short hash or a merge base is looked for. The first depth is cheap even where filters are off.
@@ -26,11 +26,11 @@ _PACKS = 200
 
 
 class Remotes:
-    def __init__(self, cache: Cache, runner: Runner, hosts: Hosts, trees: Recent[Tree]) -> None:
+    def __init__(self, cache: Cache, client: GitClient, hosts: Hosts, trees: Recent[Tree]) -> None:
         self._cache = cache
         self._hosts = hosts
         self._trees = trees
-        self._client = GitClient(cache, runner, hosts)
+        self._client = client
         self._listings = Answers[Refs](age=hosts.server, capacity=200_000, weigh=lambda refs: 20 + len(refs.commits))
         self._commits = Answers[str](age=hosts.server, capacity=5000)
         self._objects = Recent[Objects](100)
@@ -42,10 +42,8 @@ class Remotes:
         if address.scheme == "file" and self._hosts.server:
             message = f"{address.url} is on Argo CD's own disk, which the webhook cannot see"
             raise Failure("repo-missing", message, "use an https or ssh URL", False, failures.URL)
-        credentials = credentials_for(url, access)
-        return Remote(
-            address, credentials if self._hosts.server else Credentials(scope=credentials.scope), access, config
-        )
+        secret, server = credentials_for(url, access), self._hosts.server
+        return Remote(address, secret if server else Credentials(), access, server, bool(secret.data), config)
 
     def refs(self, remote: Remote) -> Refs:
         return self._listings.get(remote.key, lambda: self._client.list(remote), remote.access.not_before)
@@ -60,14 +58,14 @@ class Remotes:
         if target := refs.find(revision, tag_prefix):
             return target
         if not SHA.fullmatch(revision) or not refs.commits:
-            raise refs.missing(remote.address.url, revision)
+            raise refs.missing(remote.address.shown, revision)
         key = (remote.key, revision)
         return Target(
             self._commits.get(key, lambda: self._lengthen(remote, revision.lower()), remote.access.not_before)
         )
 
     def tree(self, remote: Remote, target: Target) -> Tree:
-        return self._trees.make((*self._name(remote), target), lambda: self._read(remote, target))
+        return self._trees.make((remote.name, target), lambda: self._read(remote, target))
 
     @contextlib.contextmanager
     def history(self, remote: Remote, refspecs: Sequence[str], depth: int) -> Iterator[Objects]:
@@ -75,14 +73,11 @@ class Remotes:
         with self._client.temporary() as folder:
             done = self._client.fetch(remote, folder, [f"--depth={depth}", "--filter=tree:0"], refspecs)
             if done.status:
-                raise replace(self._client.explain(remote, done), certain=False)
+                raise failures.trouble(remote.address, "the server does not give out that history", None)
             yield self._client.objects(folder)
 
-    def _name(self, remote: Remote) -> tuple[str, str]:
-        return remote.address.url, remote.credentials.scope if self._hosts.server else ""
-
     def _read(self, remote: Remote, target: Target) -> Tree:
-        key = digest(*self._name(remote))
+        key = remote.name
         objects = self._objects.make(key, lambda: self._client.objects(self._cache.folder("git", key)))
 
         def restore() -> None:
@@ -118,7 +113,7 @@ class Remotes:
             if self._download(remote, target, objects):
                 return commit
         # A listed commit that is gone was force-pushed away a moment ago.
-        raise replace(self.refs(remote).missing(remote.address.url, commit), certain=not target.ref)
+        raise replace(self.refs(remote).missing(remote.address.shown, commit), certain=not target.ref)
 
     def _download(self, remote: Remote, target: Target, objects: Objects) -> bool:
         """False if the server says that it has no such commit."""
@@ -133,15 +128,11 @@ class Remotes:
             if not done.status:
                 (objects.folder / kept).parent.mkdir(exist_ok=True)
                 (objects.folder / kept).write_text(f"{target.commit}\n")
-        if done.status and not git_errors.lacks_object(done.stderr):
-            if "No space left on device" in done.stderr:
-                self._cache.trim(0)
-            raise self._client.explain(remote, done)
         return not done.status
 
     def _lengthen(self, remote: Remote, prefix: str) -> str:
         """The commit that a short hash names. No server can be asked for one."""
-        refs, key = self.refs(remote), digest(*self._name(remote), prefix)
+        refs, key = self.refs(remote), digest(remote.name, prefix)
         if known := self._cache.get("commits", key):
             return known.decode()
         if len(tips := {commit for commit in refs.commits.values() if commit.startswith(prefix)}) == 1:
@@ -152,6 +143,6 @@ class Remotes:
                     self._cache.put("commits", key, commit.encode())
                     return commit
                 if not (history.folder / "shallow").exists():
-                    raise refs.missing(remote.address.url, prefix)
-        message = f'"{prefix}" is not among the last {DEPTHS[-1]} commits of {remote.address.url}'
+                    raise refs.missing(remote.address.shown, prefix)
+        message = f'"{prefix}" is not among the last {DEPTHS[-1]} commits of {remote.address.shown}'
         raise Failure("revision-missing", message, "write all 40 digits of the hash", False, failures.REVISION)
