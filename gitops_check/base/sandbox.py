@@ -69,9 +69,9 @@ def confine_this_thread(readable: Iterable[Path], writable: Iterable[Path], *, n
     attributes = struct.pack("=QQQ", everything, ports, _SIGNALS_AND_SOCKETS if version >= 6 else 0)
     ruleset = _call(_CREATE_RULESET, attributes, len(attributes), 0)
     try:
-        for path in (*_SYSTEM.split(), *readable):
+        for path in (*map(Path, _SYSTEM.split()), *readable):
             _allow(ruleset, path, _READ)
-        for path in (os.devnull, *writable):
+        for path in (Path(os.devnull), *writable):
             _allow(ruleset, path, everything)
         _libc().prctl(_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
         _call(_RESTRICT_SELF, ruleset, 0)
@@ -79,7 +79,7 @@ def confine_this_thread(readable: Iterable[Path], writable: Iterable[Path], *, n
         os.close(ruleset)
 
 
-def _allow(ruleset: int, path: str | Path, rights: int) -> None:
+def _allow(ruleset: int, path: Path, rights: int) -> None:
     try:
         handle = os.open(path, getattr(os, "O_PATH", os.O_RDONLY))
     except OSError:

@@ -1,5 +1,6 @@
 """What a render takes and gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -25,6 +26,8 @@ class Target:
     plugin_paths: tuple[str, ...] = ()
     # The instance's settings are known, so a failure that one of them would lift is certain.
     settings_known: bool = True
+    # Whether the project permits a repository. A chart's dependencies get no other's credentials.
+    permits: Callable[[str], bool] = field(default=lambda url: True, compare=False)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Rendered:
     # Slimmed, in the tool's order, hooks and repeats included. Their `file` is a path in `tree`.
     manifests: tuple[Manifest, ...] = ()
     failure: Failure | None = None
-    # Warnings, such as kustomize-url-legacy.
+    # Warnings, such as kustomize-url-legacy. One that is not certain names something left unverified.
     notes: tuple[Failure, ...] = ()
     # A chart's value files, weakest first, starting with its own values.yaml.
     value_files: tuple[TreeFile, ...] = ()

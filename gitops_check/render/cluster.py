@@ -1,0 +1,78 @@
+"""The Kubernetes and API versions that a chart is told of, and whether a failure depends on them."""
+
+import contextlib
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from gitops_check.base import limits
+from gitops_check.base.failure import Failure
+from gitops_check.manifests.shapes import text_at, texts_at
+from gitops_check.render.job import Job
+from gitops_check.render.tools import RULE
+
+# Where the destination's is unknown: Helm's own default can be too old for today's charts.
+_RECENT = "1.34.0"
+_OTHERS = ("1.24.0", "1.99.0")
+_INCOMPATIBLE = "chart requires kubeVersion"
+_API = re.compile(rb"""["'`]((?:[a-z0-9.-]+/)?v\d+(?:(?:alpha|beta)\d+)?(?:/[A-Za-z0-9]+)?)["'`]""")
+
+
+class Versions(NamedTuple):
+    """Empty where they are not known."""
+
+    kubernetes: str
+    apis: tuple[str, ...]
+
+    def flags(self, prefix: str = "--") -> list[str]:
+        apis = [f"{prefix}api-versions={','.join(self.apis)}"] if self.apis else []
+        return [f"{prefix}kube-version={self.kubernetes or _RECENT}", *apis]
+
+
+def versions_for(job: Job, tool: str) -> Versions:
+    declared = text_at(job.source.raw, tool, "kubeVersion")
+    number = re.match(r"\s*v?(\d+(?:\.\d+)+)", declared or job.target.kube_version)
+    if declared and not number:
+        message = f'kubeVersion "{declared}" is not a version'
+        raise Failure(RULE, message, "write it as 1.34.0", field=(tool, "kubeVersion"))
+    apis = tuple(texts_at(job.source.raw, tool, "apiVersions")) or job.target.api_versions
+    return Versions(number[1] if number else "", apis)
+
+
+def doubt(failure: Failure, error: str, known: Versions, scratch: Path, run: Callable[[Versions], str]) -> Failure:
+    """Makes the failure uncertain if another cluster changes it. `run` gives the tool's error on that cluster."""
+    if not failure.certain or (known.kubernetes and known.apis):
+        return failure
+    if _INCOMPATIBLE in error:
+        depends = not known.kubernetes
+    else:
+        others = (run(each) for each in _plausible(known, scratch))
+        depends = any(other != error and _INCOMPATIBLE not in other for other in others)
+    if not depends:
+        return failure
+    cause = "the destination's Kubernetes and API versions are not known"
+    hint = "check against the cluster or a snapshot of it, or set kubeVersion and apiVersions in the source"
+    return replace(failure, message=f"{failure.message} ({cause})", hint=hint, certain=False, cause=cause)
+
+
+def _plausible(known: Versions, scratch: Path) -> list[Versions]:
+    texts = [_content(path) for path in sorted(scratch.rglob("*")) if path.is_file()]
+    others = []
+    if not known.apis and any(b"APIVersions" in text for text in texts):
+        named = {api.decode() for text in texts for api in _API.findall(text)}
+        others.append(known._replace(apis=tuple(sorted(named)[:1000])))
+    if not known.kubernetes and any(b"KubeVersion" in text for text in texts):
+        others += [known._replace(kubernetes=each) for each in _OTHERS]
+    return others
+
+
+def _content(path: Path) -> bytes:
+    import zlib
+
+    data = path.read_bytes()
+    if path.suffix == ".tgz":
+        with contextlib.suppress(zlib.error):
+            return zlib.decompressobj(wbits=31).decompress(data, limits.RENDER_BYTES)
+    return data

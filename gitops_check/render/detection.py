@@ -1,0 +1,73 @@
+"""Applies a folder's .argocd-source files to the source, and picks the tool."""
+
+import posixpath
+from dataclasses import replace
+from typing import Any
+
+from gitops_check.argocd.application import TOOLS
+from gitops_check.argocd.globs import glob_match
+from gitops_check.base.failure import Failure
+from gitops_check.manifests.compose import YamlError
+from gitops_check.render.job import Job
+from gitops_check.render.memory import load_file
+from gitops_check.render.parsing import unreadable
+from gitops_check.render.paths import is_file
+from gitops_check.render.result import Tool
+from gitops_check.render.tools import RULE
+
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_FIXED = ("repoURL", "path", "chart", "targetRevision")
+
+
+def apply_overrides(job: Job) -> None:
+    for name in (".argocd-source.yaml", f".argocd-source-{job.instance}.yaml"):
+        if name not in job.tree.folders[job.folder]:
+            continue
+        if not (path := is_file(job.tree, posixpath.join(job.folder, name))):
+            continue
+        try:
+            patch = load_file(job.tree, path) or {}
+        except YamlError as error:
+            raise unreadable(path, error) from None
+        if not isinstance(patch, dict) or any(not isinstance(patch.get(tool), dict | None) for tool in TOOLS):
+            hint = "write it as the source's own fields, such as helm: {releaseName: web}"
+            raise Failure(RULE, f"{path} does not have the shape of a source", hint, file=path)
+        changes = {key: value for key, value in patch.items() if key not in _FIXED}
+        job.source = replace(job.source, raw=_merge(job.source.raw, changes))
+        if len(tools := job.source.tools) > 1:
+            message = f"with {path}, the source has both {tools[0]} and {tools[1]} settings"
+            raise Failure("spec-invalid", message, "keep the settings of one tool", file=path)
+
+
+def _merge(value: Any, patch: Any) -> Any:
+    """A JSON merge patch."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(value) if isinstance(value, dict) else {}
+    for key, each in patch.items():
+        if each is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = _merge(merged.get(key), each)
+    return merged
+
+
+def detect(job: Job) -> Tool:
+    declared = job.source.tools
+    if "plugin" in declared:
+        return "plugin"
+    if not declared and not job.source.chart and _taken_by_plugin(job):
+        return "plugin"
+    names = job.tree.folders[job.folder]
+    found: dict[Tool, bool] = {
+        "kustomize": any(each in names for each in KUSTOMIZATIONS),
+        "helm": any(name.endswith("Chart.yaml") for name in names),
+    }
+    for tool, present in found.items():
+        if (tool in declared if declared else present) and job.settings.flag(f"{tool}.enable", True):
+            return tool
+    return "directory"
+
+
+def _taken_by_plugin(job: Job) -> bool:
+    return any(glob_match(posixpath.normpath(each), job.folder or ".") for each in job.target.plugin_paths)

@@ -1,0 +1,93 @@
+"""A folder of plain manifests and Jsonnet files."""
+
+import posixpath
+import re
+
+from gitops_check.argocd.globs import glob_match
+from gitops_check.base import limits
+from gitops_check.base.cache import digest
+from gitops_check.base.failure import Failure
+from gitops_check.manifests.documents import encoding_of
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.shapes import map_at, text_at
+from gitops_check.render.job import Job
+from gitops_check.render.outcomes import Outcome
+from gitops_check.render.parsing import Text, parse
+from gitops_check.render.tools import RULE
+from gitops_check.sources.tree import OutsideTree, Tree
+
+_SKIP_MARKER = "+argocd:skip-file-rendering"
+_SIZE_SETTING = "reposerver.max.combined.directory.manifests.size"
+
+
+def render_directory(job: Job) -> tuple[Manifest, ...]:
+    job.reads = _select(job)
+    return render_files(job, job.reads)
+
+
+def render_files(job: Job, files: tuple[str, ...]) -> tuple[Manifest, ...]:
+    key = [f"{path}\0{job.tree.entries[path].digest}" for path in files]
+    programs = None
+    if any(path.endswith(".jsonnet") for path in files):
+        from gitops_check.render.jsonnet import Programs
+
+        programs = Programs(job, [path for path in files if path.endswith(".jsonnet")])
+        key.append(programs.digest)
+
+    def work() -> Outcome:
+        texts = [(path, text) for path in files if _SKIP_MARKER not in (text := read_text(job.tree, path))]
+        if failure := _too_large(job, texts):
+            return Outcome(failure=failure)
+        if programs:
+            results = programs.evaluate([path for path, _ in texts if path.endswith(".jsonnet")])
+            if isinstance(results, Failure):
+                return Outcome(failure=results)
+            texts = [(path, results.get(path, text)) for path, text in texts]
+        return parse(texts, whole=job.outcomes.whole)
+
+    limit = f"{job.settings.data.get(_SIZE_SETTING)} {job.target.settings_known}"
+    return job.outcomes.get(digest("directory", limit, "\0".join(key)), work).unwrap()
+
+
+def read_text(tree: Tree, path: str) -> str:
+    """As Argo CD reads a manifest: a byte that is not UTF-8 is replaced, not refused."""
+    data = tree.read(path)
+    if len(data) > limits.FILE_BYTES:
+        raise Failure(RULE, f"{path} is larger than {limits.FILE_BYTES // limits.MB} MB", certain=False, file=path)
+    return data.decode(encoding_of(data), errors="replace").removeprefix("\ufeff")
+
+
+def _select(job: Job) -> tuple[str, ...]:
+    tree, options = job.tree, map_at(job.source.raw, "directory")
+    include, exclude = text_at(options, "include"), text_at(options, "exclude")
+    suffixes = (".yaml", ".yml", ".json", *([".jsonnet"] if job.settings.flag("jsonnet.enable", True) else []))
+    beside = (posixpath.join(job.folder, name) for name in tree.folders[job.folder])
+    if options.get("recurse") and (gap := tree.gap_under(job.folder)):
+        raise gap
+    files = []
+    for path in tree.files_under(job.folder) if options.get("recurse") else beside:
+        if not path.endswith(suffixes) or path not in tree.entries:
+            continue
+        try:
+            real = tree.resolve(path) if tree.entries[path].link else path
+        except OutsideTree:
+            raise Failure(RULE, f"the symlink {path} leads out of the repository", file=path) from None
+        name = path[len(job.folder) :].lstrip("/")
+        if (exclude and glob_match(exclude, name)) or (include and not glob_match(include, name)):
+            continue
+        if real and real in tree.entries:
+            files.append(real)
+    return tuple(files)
+
+
+def _too_large(job: Job, texts: list[Text]) -> Failure | None:
+    quantity = re.fullmatch(r"(\d+(?:\.\d+)?)([kKMGT]?)(i?)", job.settings.data.get(_SIZE_SETTING) or "10M")
+    if not quantity:
+        return None
+    limit = float(quantity[1]) * (1024 if quantity[3] else 1000) ** " KMGT".index(quantity[2].upper() or " ")
+    size = sum(len(text) for path, text in texts if not path.endswith(".jsonnet"))
+    if not limit or size <= limit:
+        return None
+    message = f"the manifests add up to {size / limits.MB:.1f} MB, and Argo CD reads at most {quantity[0]}"
+    hint = f"split the Application, or raise {_SIZE_SETTING} in argocd-cmd-params-cm"
+    return Failure(RULE, message, hint, certain=job.target.settings_known, field=("path",))

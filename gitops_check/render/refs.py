@@ -1,0 +1,74 @@
+"""The sources of an Application that lend their files to another under a $name."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from gitops_check.argocd.application import Source
+from gitops_check.argocd.urls import normalize
+from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.suggest import nearest
+from gitops_check.manifests.shapes import list_at, text_at, texts_at
+from gitops_check.render.job import Job
+from gitops_check.render.paths import check_symlinks, title
+from gitops_check.render.tools import RULE
+from gitops_check.sources.tree import Tree
+
+
+class RefUnavailable(Exception):
+    """The source that holds a file has failed. It reports that itself, so this follows from it."""
+
+    @property
+    def failure(self) -> Failure:
+        cause = "a source that holds its value files could not be read"
+        return Failure(RULE, f"the chart was not rendered: {cause}", certain=False, cause=cause)
+
+
+def refs_of(sources: Sequence[Source]) -> dict[str, Source]:
+    return {f"${each.ref}": each for each in reversed(sources) if each.ref and len(sources) > 1}
+
+
+def check_refs(source: Source, refs: Mapping[str, Source]) -> None:
+    """What is wrong in the spec itself, before anything is fetched."""
+    if source.ref and refs:
+        if not re.fullmatch(r"[a-zA-Z0-9_-]+", source.ref):
+            raise _invalid(f'the ref "{source.ref}" is not a valid name', "use only letters, digits, - and _", ("ref",))
+        if refs[f"${source.ref}"] is not source:
+            raise _invalid(f'two sources have the ref "{source.ref}"', "give each its own name", ("ref",))
+    used: dict[str, Source] = {}
+    for field, name in _uses(source):
+        if name not in refs:
+            close = nearest(name, refs)
+            hint = f'did you mean "{close}"?' if close else f"give the source that holds the file ref: {name[1:]}"
+            known = f" (there {'is' if len(refs) == 1 else 'are'} {', '.join(sorted(refs))})" if refs else ""
+            raise _invalid(f"{name} is not the ref of another source{known}", hint, field)
+        if refs[name].chart or refs[name].url.startswith("oci://"):
+            raise _invalid(f"{name} is not a Git source", "only a Git repository can lend value files", field)
+        first = used.setdefault(normalize(refs[name].url), refs[name])
+        if first.revision != refs[name].revision:
+            message = f"${first.ref} and {name} are different revisions of one repository, which Argo CD refuses"
+            raise _invalid(message, "give both the same targetRevision", field)
+
+
+def ref_tree(job: Job, lender: Source, field: FieldPath) -> Tree:
+    try:
+        tree = job.fetcher.git(lender.url, lender.revision, job.target.access)
+    except Failure:
+        raise RefUnavailable from None
+    check_symlinks(job, tree, field)
+    same = hasattr(job, "tree") and normalize(lender.url) == normalize(job.source.url)
+    if same and tree is not job.tree and tree.revision != job.tree.revision:
+        message = f"${lender.ref} is {title(tree)} but the chart is {title(job.tree)} of the same repository"
+        hint = "Argo CD needs both at one commit: give them the same targetRevision"
+        raise Failure(RULE, message, hint, field=field)
+    return tree
+
+
+def _uses(source: Source) -> list[tuple[FieldPath, str]]:
+    files, parameters = texts_at(source.raw, "helm", "valueFiles"), list_at(source.raw, "helm", "fileParameters")
+    paths: list[tuple[FieldPath, str]] = [(("helm", "valueFiles", i), each) for i, each in enumerate(files)]
+    paths += [(("helm", "fileParameters", i, "path"), text_at(each, "path")) for i, each in enumerate(parameters)]
+    return [(field, path.partition("/")[0]) for field, path in paths if path.startswith("$")]
+
+
+def _invalid(message: str, hint: str, field: FieldPath) -> Failure:
+    return Failure("spec-invalid", message, hint, field=field)

@@ -1,0 +1,106 @@
+"""Finds helm and kustomize, and runs them in a scratch folder with nothing of the user's."""
+
+import contextlib
+import os
+import re
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gitops_check.base.cache import Cache, digest
+from gitops_check.base.failure import Failure
+from gitops_check.base.process import Output, Runner, not_installed
+
+RULE = "render-failed"
+# Go refuses this proxy's port before it opens a socket, so a stray URL fails at once.
+NO_NETWORK = "gitops-check.invalid:99999"
+# Windows cannot start a program without the first two. Version managers' shims need the others.
+_INHERITED = ("SYSTEMROOT", "PATHEXT", "HOME", "USERPROFILE", "ASDF_", "MISE_", "AQUA_")
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 2
+
+
+class Tools:
+    def __init__(self, cache: Cache, runner: Runner) -> None:
+        self.cache = cache
+        self.runner = runner
+        self._paths: dict[str, str] = {}
+        self._queue = threading.Semaphore(3 * _CORES)
+        self._cores = threading.Semaphore(_CORES)
+
+    def path(self, name: str) -> str:
+        if name not in self._paths:
+            if not (found := shutil.which(name)):
+                raise not_installed(name, RULE)
+            self._paths[name] = os.path.abspath(found)
+        return self._paths[name]
+
+    def identity(self, name: str) -> str:
+        """Changes when the tool does, and costs no process."""
+        try:
+            status = os.stat(path := self.path(name))
+        except OSError:
+            self._paths.pop(name, None)
+            raise not_installed(name, RULE) from None
+        return f"{path} {status.st_size} {status.st_mtime_ns}"
+
+    def versions(self) -> dict[str, str]:
+        """Of the tools that were asked for so far."""
+        found = {}
+        for name in sorted(self._paths):
+            with contextlib.suppress(Failure):
+                if version := re.search(rb"\d+\.\d+\.\d+", self._version_output(name)):
+                    found[name] = version[0].decode()
+        return found
+
+    def _version_output(self, name: str) -> bytes:
+        key = digest(self.identity(name))
+        if not (said := self.cache.get("versions", key)):
+            with self.scratch() as scratch:
+                said = self.run([self.path(name), "version"], scratch).stdout
+            self.cache.put("versions", key, said)
+        return said
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder to run tools in, and a turn to do so. Nothing may wait for the network in here."""
+        with self._turn():
+            try:
+                with self.cache.scratch() as folder:
+                    yield folder
+            except (OSError, ValueError) as error:
+                reason = error.strerror if isinstance(error, OSError) else "a file's name is not allowed here"
+                raise Failure(RULE, f"the files could not be copied for rendering: {reason}", certain=False) from None
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self._queue:
+            # One for each core, but slow renders do not keep the others waiting for long.
+            counted = self._cores.acquire(timeout=0.5)
+            try:
+                yield
+            finally:
+                if counted:
+                    self._cores.release()
+
+    def run(
+        self, argv: Sequence[str], scratch: Path, folder: str = "", *, stdin: bytes = b"", readable: Sequence[Path] = ()
+    ) -> Output:
+        env = {key: value for key, value in os.environ.items() if key.startswith(_INHERITED)}
+        if self.runner.isolate:
+            env = {"HOME": str(scratch)}
+        env |= {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "KUBECONFIG": str(scratch / "kubeconfig"),
+            "GIT_ALLOW_PROTOCOL": "none",
+            # These runs are short: collecting garbage less often saves more time than it costs memory.
+            "GOGC": "400",
+            "GOMEMLIMIT": "256MiB",
+        }
+        env |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), f"http://{NO_NETWORK}")
+        env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(scratch))
+        homes = ("HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "HELM_PLUGINS", "KUSTOMIZE_PLUGIN_HOME")
+        env |= dict.fromkeys(homes, str(scratch / "home"))
+        return self.runner.run(
+            argv, rule=RULE, cwd=scratch / folder, env=env, stdin=stdin, readable=readable, writable=[scratch]
+        )
