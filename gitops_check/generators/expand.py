@@ -1,25 +1,20 @@
 """Turns an ApplicationSet into its Applications."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from gitops_check.argocd.secrets import Cluster
-from gitops_check.argocd.settings import Settings
-from gitops_check.base.failure import Failure
-from gitops_check.manifests.shapes import Json
-from gitops_check.sources.tree import Tree
+from gitops_check.base import limits
+from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.suggest import did_you_mean
+from gitops_check.generators import schema
+from gitops_check.generators.applications import Template
+from gitops_check.generators.failures import unverified
+from gitops_check.generators.rows import KINDS, Rows, Surroundings
+from gitops_check.generators.templater import Exhausted, Templater
+from gitops_check.manifests.shapes import Json, map_at, text_at
 
-
-@dataclass(frozen=True)
-class Surroundings:
-    """What generators may ask."""
-
-    # By URL and revision. Raises Failure.
-    git: Callable[[str, str], Tree]
-    clusters: Sequence[Cluster]
-    # False when there may be more clusters than those.
-    clusters_complete: bool
-    settings: Settings
+__all__ = ["Expansion", "Surroundings", "expand"]
 
 
 @dataclass(frozen=True)
@@ -31,4 +26,54 @@ class Expansion:
 
 
 def expand(application_set: Json, namespace: str, surroundings: Surroundings) -> Expansion:
-    raise NotImplementedError
+    """Argo CD creates nothing while one generator fails. Here the others go on, so that they get checked too."""
+    applications: list[Json] = []
+    failures: dict[tuple[FieldPath, bool], Failure] = {}
+    try:
+        for each in _outcomes(application_set, namespace, surroundings):
+            if isinstance(each, Failure):
+                failures.setdefault((each.field, each.certain), each)
+            elif len(applications) < limits.APPLICATIONS:
+                applications.append(each)
+            else:
+                raise Exhausted(f"an ApplicationSet generates more than {limits.APPLICATIONS:,} Applications")
+    except Failure as failure:
+        return Expansion((), (failure,))
+    except (Exhausted, RecursionError) as error:
+        cause = str(error) if isinstance(error, Exhausted) else "an ApplicationSet's data nests too deeply"
+        return Expansion((), (*failures.values(), unverified(cause, ("spec", "generators"), "split or simplify it")))
+    return Expansion(tuple(applications), tuple(failures.values()))
+
+
+def _outcomes(application_set: Json, namespace: str, surroundings: Surroundings) -> Iterator[Json | Failure]:
+    name = text_at(application_set, "metadata", "name")
+    spec = schema.read(map_at(application_set, "spec"), "Set", ("spec",), stored=True)
+    templater = Templater(spec)
+    generators = Rows(spec, templater, surroundings)
+    for index, generator in enumerate(spec["generators"]):
+        field = ("spec", "generators", index)
+        if not (kinds := [kind for kind in KINDS if kind in generator]):
+            yield from _unknown(application_set["spec"]["generators"][index], field)
+        for kind in kinds:
+            own = generator[kind].get("template", {})
+            template = Template(name, namespace, spec, own, (*field, kind, "template"))
+            try:
+                rows = generators.of(generator, kind, field)
+            except Failure as failure:
+                rows = []
+                yield failure
+            while generators.failures:
+                yield generators.failures.pop(0)
+            for row in rows:
+                try:
+                    yield template.application(row, templater)
+                except Failure as failure:
+                    yield failure
+
+
+def _unknown(generator: Any, field: FieldPath) -> Iterator[Failure]:
+    for name in sorted(generator.keys() - {*KINDS, "selector"})[:1]:
+        if hint := did_you_mean(name, KINDS):
+            yield Failure("spec-invalid", f'there is no generator "{name}"', hint, field=(*field, name))
+        else:
+            yield unverified(f'the generator "{name}" is not known', (*field, name))
