@@ -141,10 +141,16 @@ class Release(Service):
         self._ended = threading.Event()
 
     def start(self):
-        self.helm("install")
-        self.cleanup.callback(self._uninstall)
+        self.install()
+        self.cleanup.callback(self._remove)
         if self._start_pods:
             self.run_pods()
+
+    def install(self):
+        self.helm("install")
+
+    def uninstall(self):
+        run("helm", "uninstall", NAME, f"--kubeconfig={self.kube.kubeconfig}", "--namespace=argocd")
 
     def helm(self, command, *flags):
         where = (f"--kubeconfig={self.kube.kubeconfig}", "--namespace=argocd")
@@ -216,7 +222,7 @@ class Release(Service):
         while not self._ended.wait(0.25):
             self.balancer.endpoints = [pod for pod in self.pods if pod.ready()]
 
-    def _uninstall(self):
-        run("helm", "uninstall", NAME, f"--kubeconfig={self.kube.kubeconfig}", "--namespace=argocd")
+    def _remove(self):
+        self.uninstall()
         self.kube.request("DELETE", "/apis/coordination.k8s.io/v1/namespaces/argocd/leases")
         wait_for(lambda: probe(self.kube).ok)

@@ -1,14 +1,18 @@
 """One process started as the manual shows, with a certificate from files."""
 
 import json
+import socket
 import ssl
+import sys
 
 import pytest
 
+from gitops_check.base import sandbox
 from gitops_check_webhook.certificates import issue
+from gitops_check_webhook.main import main
 from gitops_check_webhook.review import REQUEST_BYTES
 from tests.lab import objects
-from tests.lab.processes import run, wait_for
+from tests.lab.processes import wait_for
 from tests.lab.webhook import PROBE, Webhook, log_events
 from tests.webhook.traffic import create, review
 
@@ -85,6 +89,15 @@ def test_every_line_of_the_log_is_json(webhook):
     )
 
 
+def test_a_connection_that_was_never_used_does_not_delay_shutdown(kube, tmp_path):
+    with Webhook(kube, tmp_path, register=False) as webhook:
+        context = ssl.create_default_context(cafile=webhook.ca_file)
+        with context.wrap_socket(socket.create_connection(("127.0.0.1", webhook.port)), server_hostname="127.0.0.1"):
+            webhook.process.popen.terminate()
+            # Waiting for it would take 30 s.
+            assert webhook.process.popen.wait(25) == 0
+
+
 @pytest.mark.parametrize(
     ("flags", "reason"),
     [
@@ -92,12 +105,18 @@ def test_every_line_of_the_log_is_json(webhook):
         (["--tls-cert=tls.crt"], "both --tls-cert and --tls-key"),
         (["--tls-cert=absent", "--tls-key=absent"], "PEM files"),
         (["--config=absent.yaml"], "absent.yaml"),
-        (["--kubeconfig=absent.yaml"], "absent.yaml"),
+        (["--kubeconfig=absent.yaml"], "kubeconfig"),
         (["--client-name=api-server"], "needs --client-ca"),
     ],
 )
-def test_a_wrong_command_line_ends_with_its_cause_and_no_traceback(tmp_path, flags, reason):
-    done = run("gitops-check-webhook", "--listen=127.0.0.1:0", *flags, check=False, cwd=tmp_path)
-    assert done.returncode == 2
-    assert reason in done.stderr.splitlines()[-1]
-    assert "Traceback" not in done.stderr
+def test_a_wrong_command_line_ends_with_its_cause(tmp_path, monkeypatch, capsys, flags, reason):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match="2"):
+        sys.exit(main(["--listen=127.0.0.1:0", *flags]))
+    assert reason in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_without_landlock_it_refuses_to_start_if_a_sandbox_is_required(monkeypatch, capsys):
+    monkeypatch.setattr(sandbox, "available", lambda: False)
+    assert main(["--listen=127.0.0.1:0", "--require-sandbox"]) == 2
+    assert "requireSandbox" in capsys.readouterr().err

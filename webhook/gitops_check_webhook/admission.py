@@ -36,9 +36,12 @@ class Admission:
 
     def _decide(self, review: Review, seconds: float) -> Decision:
         # What a replica has not loaded yet would look absent, and an owner that it has missed would go unnoticed.
-        if self._mirror.problems():
-            return self._unverified(review, "this replica is not up to date with the cluster; try again in a moment")
-        return self._judge.decide(review, seconds)
+        started = time.monotonic()
+        while self._mirror.problems():
+            if time.monotonic() - started > seconds / 2 or not _changes_spec(review):
+                return self._unverified(review, "this replica is not up to date with the cluster; try again shortly")
+            time.sleep(0.05)
+        return self._judge.decide(review, seconds - (time.monotonic() - started))
 
     def _unverified(self, review: Review, reason: str) -> Decision:
         text = f"gitops-check: unverified: {reason}"

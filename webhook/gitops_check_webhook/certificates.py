@@ -45,8 +45,9 @@ class Identity:
         names = [each.value for each in certificate.extensions if isinstance(each.value, x509.SubjectAlternativeName)]
         if not names or not {_name(host) for host in hosts} <= set(names[0]):
             return 0
-        ends = certificate.not_valid_after_utc
-        return max(0, (ends - datetime.now(UTC)) / (ends - certificate.not_valid_before_utc - _BACKDATED))
+        left = certificate.not_valid_after_utc - datetime.now(UTC)
+        life = certificate.not_valid_after_utc - certificate.not_valid_before_utc - _BACKDATED
+        return left / max(life, left) if left > timedelta(0) else 0
 
 
 def issue(hosts: Sequence[str], seconds: float) -> Identity:

@@ -9,7 +9,6 @@ from gitops_check.base import sandbox
 from gitops_check.check.config import ConfigError, load_config
 from gitops_check.state.api import Api, ApiError
 from gitops_check.state.cluster import find_namespace
-from gitops_check_webhook import logs
 from gitops_check_webhook.options import Options, parse
 from gitops_check_webhook.replica import Replica
 from gitops_check_webhook.server import Server
@@ -26,7 +25,6 @@ class _CannotStart(Exception):
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = parse(argv)
-    logs.configure()
     try:
         server = _prepare(options)
     except (_CannotStart, ConfigError, ApiError) as error:
@@ -46,11 +44,11 @@ def _prepare(options: Options) -> Server:
         tls = Tls(options.tls_files, options.client_ca)
     except (OSError, ValueError) as error:
         raise _CannotStart(f"--tls-cert, --tls-key and --client-ca must be matching PEM files: {error}") from None
-    if not sandbox.available():
-        reason = "this kernel has no Landlock, so git, helm and kustomize could read the webhook's credentials"
-        if options.require_sandbox:
-            raise _CannotStart(f"{reason}; use a node that has it, or set the chart's requireSandbox to false")
-        logs.warning("tools are not confined", reason=reason)
+    if options.require_sandbox and not sandbox.available():
+        raise _CannotStart(
+            "this kernel has no Landlock, so git, helm and kustomize could read the webhook's credentials; "
+            "use a node that has it, or set the chart's requireSandbox to false"
+        )
     api = Api.connect(options.kubeconfig)
     namespace = options.argocd_namespace or find_namespace(api)
     if not namespace:

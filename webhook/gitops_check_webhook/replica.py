@@ -65,6 +65,8 @@ class Replica:
         for part in self._parts:
             part.start()
         logs.info("started", version=__version__, pid=os.getpid(), landlock=sandbox.landlock_version(), **self._facts)
+        if not sandbox.available():
+            logs.warning("tools are not confined", reason="this kernel has no Landlock")
 
     def stop(self) -> None:
         for part in reversed(self._parts):

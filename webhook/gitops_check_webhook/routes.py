@@ -7,18 +7,19 @@ from flask import Flask, Response, abort, request
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException
 
+from gitops_check.base import limits
 from gitops_check_webhook import logs, metrics, review
 from gitops_check_webhook.admission import Admission
 from gitops_check_webhook.callers import Callers
 
 # What the API server allows when the webhook configuration names no timeout.
 _DEFAULT_TIMEOUT = 10.0
+_DISCARDED_MEGABYTES = 200
 _DURATION = re.compile(r"(\d{1,4}(?:\.\d+)?)s")
 
 
 def create_app(admission: Admission, callers: Callers, find_problems: Callable[[], list[str]]) -> Flask:
     app = Flask(__name__, static_folder=None)
-    app.config["MAX_CONTENT_LENGTH"] = review.REQUEST_BYTES
 
     @app.post("/validate")
     @app.post("/validate/<secret>")
@@ -28,7 +29,7 @@ def create_app(admission: Admission, callers: Callers, find_problems: Callable[[
         if request.mimetype != "application/json":
             abort(415, "send the AdmissionReview as application/json")
         try:
-            asked = review.decode(request.get_data(cache=False))
+            asked = review.decode(_body())
         except review.BadReview as error:
             abort(400, str(error))
         answer = admission.answer(asked, _seconds(request.args.get("timeout", "")))
@@ -50,16 +51,25 @@ def create_app(admission: Admission, callers: Callers, find_problems: Callable[[
     @app.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> Response:
         code = error.code or 500
-        reason = {
-            404: "no such path: the endpoints are /validate, /healthz, /readyz and /metrics",
-            413: f"the request is larger than {review.REQUEST_BYTES} bytes",
-        }.get(code, error.description or "")
+        reason = "the paths are /validate, /healthz, /readyz and /metrics" if code == 404 else str(error.description)
         metrics.REFUSED.labels(code).inc()
         # Not the path, which may hold the secret.
         logs.warning("request refused", code=code, reason=reason, caller=request.remote_addr)
         return _text(reason, code)
 
     return app
+
+
+def _body() -> bytes:
+    stream = request.input_stream
+    body = stream.read(review.REQUEST_BYTES + 1)
+    if len(body) <= review.REQUEST_BYTES:
+        return body
+    # A client that is still sending would see a broken connection, and never the reason.
+    for _ in range(_DISCARDED_MEGABYTES):
+        if not stream.read(limits.MB):
+            break
+    abort(413, f"the request is larger than {review.REQUEST_BYTES // limits.MB} MB")
 
 
 def _seconds(timeout: str) -> float:

@@ -1,5 +1,6 @@
 """Runs one replica under gunicorn."""
 
+import ssl
 import threading
 from collections.abc import Callable
 from types import FrameType
@@ -20,6 +21,7 @@ _THREADS = 600
 _KEEP_ALIVE_SECONDS = 120
 # The longest that Kubernetes lets a review take.
 _REVIEW_SECONDS = 30
+_HELLO_SECONDS = 10
 
 
 class _Logger(Logger):  # type: ignore[misc]
@@ -28,6 +30,22 @@ class _Logger(Logger):  # type: ignore[misc]
 
 
 class _Worker(ThreadWorker):  # type: ignore[misc]
+    def handle(self, conn: Any) -> Any:
+        """Parks a new connection after its handshake, like any idle one.
+
+        The API server opens spare connections and may never use them. Each would hold a thread, and delay shutdown.
+        """
+        if conn.initialized:
+            return super().handle(conn)
+        try:
+            if conn.wait_for_data(_HELLO_SECONDS):
+                conn.init()
+                return True
+        except OSError as error:
+            if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
+                logs.warning("handshake failed", caller=conn.client[0], reason=error.reason)
+        return False
+
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Keeps answering after SIGTERM, because the Service takes a moment to stop sending."""
         self.app.draining.set()
