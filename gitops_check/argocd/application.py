@@ -1,9 +1,11 @@
 """An Application, read as Argo CD's controller reads it."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from gitops_check.base.cache import digest
 from gitops_check.base.failure import FieldPath
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at, texts_at
@@ -76,7 +78,7 @@ class Application:
         """Its name in tracking markers."""
         return self.name if self.namespace == argocd_namespace else f"{self.namespace}_{self.name}"
 
-    @property
+    @cached_property
     def spec(self) -> Json:
         return map_at(self.body, "spec")
 
@@ -152,6 +154,26 @@ class Application:
         dry = _without_zeros(map_at(self.spec, "sourceHydrator"))
         return {"project": self.project, "destination": destination, "sources": sources, "hydrator": dry}
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the essence."""
+        return digest(json.dumps(self.essence, sort_keys=True))
+
+    def as_syncing(self) -> "Application":
+        """With the revisions of the sync that is running, which may be older or newer than its branches."""
+        sync = map_at(self.body, "operation", "sync")
+        revisions = texts_at(sync, "revisions") if self.multi_source else [text_at(sync, "revision")]
+        if not sync or len(revisions) != len(self.sources):
+            return self
+        sources = list_at(sync, "sources") if self.multi_source else [map_at(sync, "source")]
+        pinned = [
+            {**(map_at(sources, index) or source.raw), "targetRevision": revision or source.revision}
+            for index, (source, revision) in enumerate(zip(self.sources, revisions, strict=True))
+        ]
+        spec = {key: value for key, value in self.spec.items() if key != "sourceHydrator"}
+        spec |= {"sources": pinned} if self.multi_source else {"source": pinned[0]}
+        return Application({**self.body, "spec": spec}, self.namespace)
+
 
 def _without_empty_tools(source: Json) -> Json:
     """The controller drops these from spec.source, though not from spec.sources."""
@@ -179,4 +201,6 @@ def _typed(value: Any) -> Any:
         return {key: _typed(each) for key, each in value.items()}
     if isinstance(value, list):
         return [_typed(each) for each in value]
-    return (value,) if isinstance(value, bool) else value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return {"": str(value)} if isinstance(value, bool) else value

@@ -23,6 +23,12 @@ class Cluster:
     namespaces: tuple[str, ...] = ()
     # The cluster that Argo CD runs in has no Secret unless someone makes one.
     implicit: bool = False
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return self.server or self.name
 
 
 @dataclass(frozen=True)
@@ -59,5 +65,6 @@ def cluster_of(secret: Manifest) -> Cluster:
         labels={key: str(value) for key, value in secret.labels.items()},
         annotations={key: str(value) for key, value in secret.annotations.items()},
         project=data.get("project", ""),
+        kube_version=str(secret.labels.get("argocd.argoproj.io/kubernetes-version") or ""),
         namespaces=tuple(each.strip() for each in data.get("namespaces", "").split(",") if each.strip()),
     )

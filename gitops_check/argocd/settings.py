@@ -1,29 +1,70 @@
 """An instance's settings: argocd-cm, argocd-cmd-params-cm, known hosts and certificates."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from gitops_check.argocd.globs import glob_match
+from gitops_check.base.suggest import did_you_mean
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
-from gitops_check.manifests.shapes import list_at, texts_at
+from gitops_check.manifests.shapes import list_at, map_at, texts_at
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 CONFIG_MAPS = ("argocd-cm", "argocd-cmd-params-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm")
 
-_KEYS = (
-    "application.instanceLabelKey application.namespaces application.resourceTrackingMethod "
-    "applicationsetcontroller.enable.new.git.file.globbing cluster.inClusterEnabled globalProjects helm. "
-    "installationID jsonnet.enable kustomize. reposerver.allow.oob.symlinks reposerver.enable.git.submodule "
-    "reposerver.max.combined.directory.manifests.size resource.exclusions resource.inclusions"
+OPERATOR_FIELDS = {
+    "kustomizeBuildOptions": "kustomize.buildOptions",
+    "resourceExclusions": "resource.exclusions",
+    "resourceInclusions": "resource.inclusions",
+    "resourceTrackingMethod": "application.resourceTrackingMethod",
+    "sourceNamespaces": "application.namespaces",
+}
+KEYS = (
+    "application.instanceLabelKey",
+    "application.namespaces",
+    "application.resourceTrackingMethod",
+    "applicationsetcontroller.enable.new.git.file.globbing",
+    "cluster.inClusterEnabled",
+    "globalProjects",
+    "helm.enable",
+    "helm.valuesFileSchemes",
+    "installationID",
+    "jsonnet.enable",
+    "kustomize.buildOptions",
+    "kustomize.enable",
+    "reposerver.allow.oob.symlinks",
+    "reposerver.enable.git.submodule",
+    "reposerver.include.hidden.directories",
+    "reposerver.max.combined.directory.manifests.size",
+    "resource.exclusions",
+    "resource.inclusions",
 )
 
 
 def matters(key: str) -> bool:
     """Whether a key of argocd-cm or argocd-cmd-params-cm bears on a verdict. Others may hold secrets."""
-    return key.startswith(tuple(_KEYS.split()))
+    return key in KEYS or key.startswith(("kustomize.buildOptions.", "kustomize.path.", "kustomize.version."))
+
+
+def unknown_setting(key: str) -> str | None:
+    if matters(key):
+        return None
+    return f"is not a setting that bears on a verdict; {did_you_mean(key, KEYS) or 'leave it out'}"
+
+
+def setting_text(value: Any) -> str:
+    """A setting that was written as YAML data, as a ConfigMap would hold it."""
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+
+
+def operator_settings(spec: Mapping[str, Any]) -> dict[str, str]:
+    """The settings that the Argo CD operator writes for an ArgoCD object."""
+    data = {key: spec.get(name) for name, key in OPERATOR_FIELDS.items()} | map_at(spec, "extraConfig")
+    data["application.namespaces"] = ",".join(texts_at(spec, "sourceNamespaces"))
+    return {key: value for key, value in data.items() if value and isinstance(value, str)}
 
 
 @dataclass(frozen=True)

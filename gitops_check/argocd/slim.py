@@ -5,7 +5,7 @@ from typing import Any
 
 from gitops_check.argocd.application import GROUP
 from gitops_check.argocd.secrets import PUBLIC_KEYS, SECRET_TYPE, secret_data
-from gitops_check.argocd.settings import CONFIG_MAPS, matters
+from gitops_check.argocd.settings import CONFIG_MAPS, OPERATOR_FIELDS, matters
 from gitops_check.argocd.urls import redact
 from gitops_check.base.failure import FieldPath
 from gitops_check.manifests.manifest import Manifest
@@ -13,7 +13,7 @@ from gitops_check.manifests.shapes import Json, dig, list_at, map_at
 from gitops_check.manifests.string_maps import string_maps
 
 # Holds a copy of the whole object, a Secret's data included.
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def slim(manifest: Manifest) -> Manifest:
@@ -26,7 +26,7 @@ def slim(manifest: Manifest) -> Manifest:
     body["metadata"] = {key: metadata[key] for key in ("name", "generateName", "namespace") if key in metadata}
     for path, _, value in string_maps(whole):
         if isinstance(value, dict):
-            value = {key: each for key, each in value.items() if key != _LAST_APPLIED}
+            value = {key: each for key, each in value.items() if key != LAST_APPLIED}
         _put(body, whole, path, value)
     if manifest.kind == "CustomResourceDefinition":
         for path in (("spec", "group"), ("spec", "scope"), ("spec", "names", "kind")):
@@ -40,9 +40,8 @@ def slim(manifest: Manifest) -> Manifest:
     elif manifest.is_a("", "Secret") and SECRET_TYPE in manifest.labels:
         body["stringData"] = {key: redact(value) for key, value in secret_data(manifest).items() if key in PUBLIC_KEYS}
     elif manifest.is_a(GROUP, "ArgoCD"):
-        kept = ("kustomizeBuildOptions", "resourceExclusions", "resourceInclusions", "resourceTrackingMethod")
         spec = map_at(whole, "spec")
-        body.setdefault("spec", {}).update({key: spec[key] for key in (*kept, "sourceNamespaces") if key in spec})
+        body.setdefault("spec", {}).update({key: spec[key] for key in OPERATOR_FIELDS if key in spec})
         body["spec"]["extraConfig"] = {key: value for key, value in map_at(spec, "extraConfig").items() if matters(key)}
     return replace(manifest, body=body)
 

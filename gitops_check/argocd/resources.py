@@ -1,0 +1,75 @@
+"""What the controller makes of rendered objects: their keys, which are hooks, and which it drops."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from gitops_check.argocd.settings import Settings
+from gitops_check.manifests.manifest import Manifest, ResourceKey
+
+Scope = Callable[[str, str], bool | None]
+# "skipped" is listed but never applied; "dropped" is excluded, or a hook of a type that Argo CD never runs.
+Fate = Literal["applied", "hook", "skipped", "dropped"]
+
+_HOOKS = {"PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete"}
+_HELM_HOOKS = {f"{when}-{what}" for when in ("pre", "post") for what in ("install", "upgrade", "delete")}
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    key: ResourceKey
+    manifest: Manifest
+    # Which of the Application's sources rendered it.
+    source: int
+    fate: Fate
+    # None if the kind is unknown. It then counts as namespaced, as in Argo CD.
+    namespaced: bool | None
+
+    @property
+    def listed(self) -> bool:
+        """It appears in status.resources."""
+        return self.fate in ("applied", "skipped") and bool(self.key.name)
+
+    @property
+    def survives_deletion(self) -> bool:
+        """The resources finalizer spares it."""
+        annotations = self.manifest.annotations
+        return (
+            self.key.kind == "CustomResourceDefinition"
+            or "Delete=false" in _words(annotations.get("argocd.argoproj.io/sync-options"))
+            or annotations.get("helm.sh/resource-policy") == "keep"
+        )
+
+
+def settle(
+    rendered: Iterable[Iterable[Manifest]], namespace: str, server: str, scope: Scope, settings: Settings
+) -> list[Resource]:
+    """Each source's objects as resources of one destination. Repeats stay."""
+    resources = []
+    for index, manifests in enumerate(rendered):
+        for manifest in manifests:
+            group, kind, own, name = manifest.key
+            namespaced = scope(group, kind)
+            key = ResourceKey(group, kind, "" if namespaced is False else own or namespace, name)
+            fate = "dropped" if settings.excludes(group, kind, server) else _fate(manifest)
+            resources.append(Resource(key, manifest, index, fate, namespaced))
+    return resources
+
+
+def _fate(manifest: Manifest) -> Fate:
+    annotations = manifest.annotations
+    if not annotations:
+        return "applied"
+    helm = _words(annotations.get("helm.sh/hook"))
+    if "argocd.argoproj.io/hook" in annotations:
+        types = _words(annotations["argocd.argoproj.io/hook"])
+        if types & _HOOKS or ("Skip" not in types and helm & _HELM_HOOKS):
+            return "hook"
+        return "skipped" if "Skip" in types else "dropped"
+    if "helm.sh/hook" in annotations and annotations["helm.sh/hook"] != "crd-install":
+        return "hook" if helm & _HELM_HOOKS else "dropped"
+    return "applied"
+
+
+def _words(value: object) -> set[str]:
+    return {word.strip() for word in value.split(",")} if isinstance(value, str) else set()

@@ -1,0 +1,50 @@
+"""What a check starts from."""
+
+from dataclasses import dataclass
+
+from gitops_check.manifests.shapes import Json
+from gitops_check.sources.tree import Tree
+
+
+@dataclass(frozen=True)
+class FileEntry:
+    """A file to read as it is. `name` is how reports show it."""
+
+    name: str
+    data: bytes
+    # Met in a folder rather than named. If it is broken and does not look like a manifest, it is passed over.
+    scanned: bool = False
+
+
+@dataclass(frozen=True)
+class ToolEntry:
+    """A chart or a kustomization to render, with the paths in `tree` or the contents of its value files."""
+
+    tree: Tree
+    path: str
+    values: tuple[str | bytes, ...] = ()
+    sets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ApplicationEntry:
+    """An Application that no file holds: the configuration's name, project and destination for a root."""
+
+    body: Json
+
+
+Entry = FileEntry | ToolEntry | ApplicationEntry
+
+
+@dataclass(frozen=True)
+class Root:
+    """The entry points of one Argo CD instance."""
+
+    name: str | None
+    entries: tuple[Entry, ...]
+    # Nothing shows that it is deployed like this, so its errors are only unverified.
+    guessed: bool = False
+    # For objects that name none, as kubectl's -n. The default is Argo CD's.
+    namespace: str | None = None
+    # The working tree, which is searched for Argo CD's settings when no entry leads to them.
+    tree: Tree | None = None

@@ -1,0 +1,123 @@
+"""Reads an instance from the API server."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+from urllib.parse import quote
+
+from gitops_check.argocd.secrets import SECRET_TYPE
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.shapes import Json, list_at, text_at
+from gitops_check.state.api import Api, ApiError, Params
+from gitops_check.state.discovery import discover
+from gitops_check.state.fleet import Live
+from gitops_check.state.instance import Instance, describes_instance
+from gitops_check.state.markers import MetadataReader
+from gitops_check.state.store import Store, kept
+
+ARGO = "/apis/argoproj.io/v1alpha1"
+
+
+class Feed(NamedTuple):
+    """A collection to list or watch. If `path` is forbidden, `fallback` covers Argo CD's namespace alone."""
+
+    path: str
+    params: Params
+    fallback: str | None = None
+
+
+def feeds(namespace: str, *, secrets: bool = True) -> list[Feed]:
+    """Projects come from every namespace, because they show where another Argo CD lives."""
+    core = f"/api/v1/namespaces/{namespace}"
+    return [
+        Feed(f"{ARGO}/applications", {}, f"{ARGO}/namespaces/{namespace}/applications"),
+        Feed(f"{ARGO}/appprojects", {}, f"{ARGO}/namespaces/{namespace}/appprojects"),
+        Feed(f"{core}/configmaps", {}),
+        *([Feed(f"{core}/secrets", {"labelSelector": SECRET_TYPE})] if secrets else []),
+    ]
+
+
+def find_namespace(api: Api, preferred: str | None = None) -> str | None:
+    """Argo CD's namespace, or None if the cluster has no Argo CD."""
+    if api.get(ARGO) is None:
+        return None
+    candidates = [each for each in (preferred, api.namespace, "argocd", "openshift-gitops") if each]
+    for path, name in (("/api/v1/configmaps", "argocd-cm"), (f"{ARGO}/appprojects", "default")):
+        try:
+            found = [Manifest(each).namespace for each in api.list(path, {"fieldSelector": f"metadata.name={name}"})]
+        except ApiError as error:
+            if error.status not in (403, 404):
+                raise
+            continue
+        if found:
+            return next((each for each in candidates if each in found), found[0])
+    for namespace in candidates:
+        try:
+            if next(api.list(f"{ARGO}/namespaces/{namespace}/appprojects"), None):
+                return namespace
+        except ApiError as error:
+            if error.status not in (403, 404):
+                raise
+    return None
+
+
+def read_cluster(api: Api, namespace: str) -> Instance:
+    """Everything, once. Secrets are optional, since many users may not list them."""
+    store = Store(namespace)
+    for feed in feeds(namespace):
+        try:
+            _read(api, feed, store)
+        except ApiError as error:
+            if error.status != 403 or not feed.path.endswith("/secrets"):
+                raise
+            store.describe(secrets_readable=False)
+    store.describe(discovery=discover(api), argocd_version=argocd_version(api, namespace))
+    instance = store.instance()
+    return replace(instance, read_metadata=MetadataReader(api, store).read)
+
+
+def _read(api: Api, feed: Feed, store: Store) -> None:
+    try:
+        for body in api.list(feed.path, feed.params):
+            store.put(body)
+    except ApiError as error:
+        if error.status != 403 or not feed.fallback:
+            raise
+        _read(api, Feed(feed.fallback, feed.params), store)
+
+
+def reread(api: Api, instance: Instance) -> Instance:
+    """The instance as the API server has it now, for confirming a rejection."""
+    objects = {key: each for key, each in instance.objects.items() if key.namespace != instance.namespace}
+    for feed in feeds(instance.namespace, secrets=instance.secrets_readable)[1:]:
+        for manifest in map(Manifest, api.list(feed.fallback or feed.path, feed.params)):
+            if describes_instance(manifest):
+                objects[manifest.key] = kept(manifest, credentials=instance.credentials)
+    seen: dict[str, Live | None] = {}
+
+    def read_application(id: str) -> Live | None:
+        if id not in seen:
+            body = api.get(application_path(id))
+            seen[id] = Live.of(body) if body else None
+        return seen[id]
+
+    return replace(instance, objects=objects, read_application=read_application)
+
+
+def application_path(id: str) -> str:
+    namespace, _, name = id.partition("/")
+    return f"{ARGO}/namespaces/{quote(namespace, safe='')}/applications/{quote(name, safe='')}"
+
+
+def argocd_version(api: Api, namespace: str) -> str:
+    """From the repo-server's image, such as 3.4.3; empty if it cannot be read."""
+    try:
+        deployments: list[Json] = list(api.list(f"/apis/apps/v1/namespaces/{namespace}/deployments"))
+    except ApiError:
+        return ""
+    for each in deployments:
+        if "repo-server" in text_at(each, "metadata", "name"):
+            for container in list_at(each, "spec", "template", "spec", "containers"):
+                if found := re.search(r"argo-?cd[^/:]*:v?(\d+\.\d+\.\d+)", text_at(container, "image")):
+                    return found[1]
+    return ""

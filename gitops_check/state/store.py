@@ -1,0 +1,83 @@
+"""Turns the API server's objects, listed or watched, into an Instance."""
+
+import threading
+from dataclasses import replace
+
+from gitops_check.argocd.slim import slim
+from gitops_check.manifests.manifest import Manifest, ResourceKey
+from gitops_check.manifests.shapes import Json, map_at
+from gitops_check.state.discovery import Discovery
+from gitops_check.state.fleet import Fleet, Live
+from gitops_check.state.instance import Instance, describes_instance
+
+
+class Store:
+    """Thread-safe. Secrets lose their credentials on the way in unless `credentials` is set."""
+
+    def __init__(self, namespace: str, *, credentials: bool = False, secrets_readable: bool = True) -> None:
+        self.namespace = namespace
+        self.fleet = Fleet()
+        self._lock = threading.Lock()
+        self._objects: dict[ResourceKey, Manifest] = {}
+        self._base = Instance(namespace, fleet=self.fleet, credentials=credentials, secrets_readable=secrets_readable)
+        self._instance: Instance | None = None
+
+    def put(self, body: Json) -> None:
+        if body.get("kind") == "Application":
+            self.fleet.put(Live.of(body))
+        elif describes_instance(manifest := Manifest(body)):
+            self._set(manifest.key, kept(manifest, credentials=self._base.credentials))
+
+    def remove(self, body: Json) -> None:
+        key = Manifest(body).key
+        if key.kind == "Application":
+            self.fleet.remove(f"{key.namespace}/{key.name}")
+        else:
+            self._set(key, None)
+
+    def describe(
+        self,
+        *,
+        discovery: Discovery | None = None,
+        argocd_version: str | None = None,
+        secrets_readable: bool | None = None,
+    ) -> None:
+        """Records what no watch tells."""
+        with self._lock:
+            base = self._base
+            self._base = replace(
+                base,
+                discovery=discovery or base.discovery,
+                argocd_version=argocd_version or base.argocd_version,
+                secrets_readable=base.secrets_readable if secrets_readable is None else secrets_readable,
+            )
+            if self._base != base:
+                self._instance = None
+
+    def instance(self) -> Instance:
+        """The same object until a project or a setting changes, so that what it derives stays cached."""
+        with self._lock:
+            self._instance = self._instance or replace(self._base, objects=dict(self._objects))
+            return self._instance
+
+    def _set(self, key: ResourceKey, manifest: Manifest | None) -> None:
+        with self._lock:
+            if self._objects.get(key) != manifest:
+                self._instance = None
+                if manifest:
+                    self._objects[key] = manifest
+                else:
+                    del self._objects[key]
+
+
+def kept(manifest: Manifest, *, credentials: bool = False) -> Manifest:
+    """The part of a project, a setting or a Secret that bears on a verdict."""
+    small = slim(manifest).body
+    if manifest.kind == "AppProject":
+        metadata = {"name": manifest.name, "namespace": manifest.namespace, "labels": manifest.labels}
+        spec = {key: value for key, value in map_at(small, "spec").items() if key != "roles"}
+        small = {"apiVersion": small["apiVersion"], "kind": "AppProject", "metadata": metadata, "spec": spec}
+    # A cluster's credentials are never needed.
+    elif credentials and manifest.kind == "Secret" and "url" in small["stringData"]:
+        small = {**small, "stringData": {}, "data": map_at(manifest.body, "data")}
+    return Manifest(small)
