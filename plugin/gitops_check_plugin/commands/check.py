@@ -1,0 +1,77 @@
+"""Checks files and folders."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gitops_check_plugin import cluster
+from gitops_check_plugin.arguments import Options
+from gitops_check_plugin.assembly import assemble
+from gitops_check_plugin.output import publish
+from gitops_check_plugin.progress import Progress
+from gitops_check_plugin.reports.report import Report
+from gitops_check_plugin.roots.planning import require_paths
+from gitops_check_plugin.run import check_files, nothing_found, read_stdin
+from gitops_check_plugin.terminal import Painter, count, say
+from gitops_check_plugin.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gitops_check_plugin.fix import Patch
+
+# Mending a parent can let it render, which uncovers the faults of its children.
+_FIX_ROUNDS = 10
+
+
+def run(options: Options) -> int:
+    require_paths(options)
+    stdin = read_stdin(options)
+    with Progress() as progress:
+        progress.start("looking for a cluster")
+        known = cluster.optional(options)
+        report = _report(Workspace(options, known.instance, progress), known, stdin)
+        mended = []
+        for _ in range(_FIX_ROUNDS if options.fix and not options.diff else 0):
+            if not (patches := _patches(report)):
+                break
+            for patch in patches:
+                patch.apply()
+            mended += [f"mended {count(patch.edits, 'value')} in {patch.file}" for patch in patches]
+            report = _report(Workspace(options, known.instance, progress), known, stdin)
+        report.notes += mended
+    return _show_diff(report, options) if options.diff else publish(report, options)
+
+
+def _report(workspace: Workspace, known: cluster.Known, stdin: bytes) -> Report:
+    now = check_files(workspace, stdin)
+    if ref := workspace.options.base:
+        from gitops_check_plugin.base import since
+
+        before = check_files(workspace.at(ref), stdin, earlier=True)
+        if now.empty and before.empty:
+            raise nothing_found(workspace.options)
+        results, changes = since(ref, before, now, workspace.config)
+        report = assemble(workspace, known, results, now.plan)
+        report.changes = changes
+        return report
+    if now.empty:
+        raise nothing_found(workspace.options)
+    return assemble(workspace, known, now.results, now.plan)
+
+
+def _patches(report: Report) -> Sequence["Patch"]:
+    from gitops_check_plugin.fix import patches
+
+    return patches(report.findings)
+
+
+def _show_diff(report: Report, options: Options) -> int:
+    """The patch takes the place of the text report, so that it can be piped to `git apply`."""
+    in_place = [each for each in options.output if each.file is None and each.format == "text"]
+    stream = sys.stdout if in_place or all(each.file for each in options.output) else sys.stderr
+    paint, patches = Painter(stream), _patches(report)
+    for line in (line for patch in patches for line in patch.diff()):
+        colour = {"+": "green", "-": "red", "@": "cyan"}.get(line[0])
+        stream.write(paint(line.rstrip("\r\n").expandtabs(), colour) + "\n" if stream.isatty() else line)
+    say(f"--fix would mend {count(sum(patch.edits for patch in patches), 'value')}. {report.summary}")
+    options.output = [each for each in options.output if each not in in_place]
+    return publish(report, options)

@@ -1,0 +1,12 @@
+"""Finds ownership deadlocks."""
+
+import sys
+
+from gitops_check.state.cluster import read_cluster
+from gitops_check_plugin import cluster, recover
+from gitops_check_plugin.arguments import Options
+
+
+def run(options: Options) -> int:
+    with cluster.connected(options) as (api, namespace):
+        return recover.run(read_cluster(api, namespace), api, sys.stdout)

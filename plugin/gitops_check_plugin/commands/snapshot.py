@@ -1,0 +1,22 @@
+"""Exports what CI needs to know of the cluster."""
+
+from gitops_check.state.snapshot import dump_snapshot
+from gitops_check_plugin import cluster
+from gitops_check_plugin.arguments import Options
+from gitops_check_plugin.output import opened
+from gitops_check_plugin.progress import Progress
+from gitops_check_plugin.terminal import say
+from gitops_check_plugin.workspace import Workspace
+
+
+def run(options: Options) -> int:
+    with Progress() as progress:
+        progress.start("reading the cluster")
+        instance = cluster.required(options).instance
+        Workspace(options, instance, progress).checker("rendering what has no status yet").index(instance)
+    if not instance.secrets_readable:
+        say("you may not list Argo CD's Secrets, so the snapshot lacks its clusters and repositories")
+    for output in options.output:
+        with opened(output) as out:
+            out.write(dump_snapshot(instance))
+    return 0

@@ -1,0 +1,93 @@
+"""Shows who owns what: in the files that are named, or else in the cluster, or else in this folder."""
+
+import importlib
+from collections.abc import Iterator
+
+from gitops_check.check.result import Checked
+from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.state.fleet import Live
+from gitops_check.state.instance import Instance
+from gitops_check_plugin import cluster
+from gitops_check_plugin.arguments import Options
+from gitops_check_plugin.errors import CannotRun
+from gitops_check_plugin.output import opened
+from gitops_check_plugin.progress import Progress
+from gitops_check_plugin.roots.planning import require_paths
+from gitops_check_plugin.run import check_files, nothing_found, read_stdin
+from gitops_check_plugin.terminal import count, say
+from gitops_check_plugin.tree.graph import Graph, Node
+from gitops_check_plugin.tree.owners import Question, narrowed
+from gitops_check_plugin.workspace import Workspace
+
+
+def run(options: Options) -> int:
+    question = Question.parse(options.owner_of) if options.owner_of else None
+    require_paths(options)
+    stdin = read_stdin(options)
+    with Progress() as progress:
+        known = cluster.optional(options)
+        workspace = Workspace(options, known.instance, progress)
+        from_files = bool(options.paths) or not known.instance.fleet
+        graphs = list(_of_files(workspace, stdin, question)) if from_files else [_of_cluster(workspace)]
+    for note in (*known.notes, *filter(None, [known.origin and f"using {known.origin}"])):
+        say(note)
+    unknown = sum(not node.complete for graph in graphs for node in graph.nodes.values())
+    if question:
+        graphs = [found for graph in graphs if (found := narrowed(graph, question)).nodes]
+    for output in options.output:
+        module = "owners" if question and output.format == "text" else output.format
+        with opened(output) as out:
+            importlib.import_module(f"gitops_check_plugin.tree.{module}").write(graphs, out)
+    if question and not graphs:
+        doubt = f", but {count(unknown, 'Application')} could not be fully rendered" if unknown else ""
+        say(f"no Application is known to own {options.owner_of}{doubt}")
+    return 0 if graphs else 1
+
+
+def _of_files(workspace: Workspace, stdin: bytes, question: Question | None) -> Iterator[Graph]:
+    found = check_files(workspace, stdin)
+    if found.empty:
+        raise nothing_found(workspace.options)
+    live = _live_nodes(workspace.instance)
+    for planned, result in zip(found.plan.roots, found.results, strict=True):
+        nodes = {each.id: _checked(each) for each in result.applications}
+        claimed = {(node.cluster, key) for node in nodes.values() for key in node.resources}
+        # The files overlay the cluster, of which only what touches them is shown.
+        touching = [node for node in live if question or any((node.cluster, key) in claimed for key in node.resources)]
+        yield Graph(planned.root.name, ({node.id: node for node in touching} | nodes).values())
+
+
+def _of_cluster(workspace: Workspace) -> Graph:
+    workspace.checker("rendering what has no status yet").index(workspace.instance)
+    nodes = [
+        each
+        for each in _live_nodes(workspace.instance)
+        if workspace.options.namespace in (None, each.id.partition("/")[0])
+    ]
+    if not nodes:
+        raise CannotRun("no Application was found in the cluster; name a path to see the files")
+    return Graph(None, nodes)
+
+
+def _checked(checked: Checked) -> Node:
+    return Node(
+        checked.id, checked.cluster, checked.resources, checked.parents, checked.application_set, checked.complete
+    )
+
+
+def _live_nodes(instance: Instance) -> list[Node]:
+    return [_live(each, instance) for each in (instance.fleet.all() if instance.fleet else ())]
+
+
+def _live(live: Live, instance: Instance) -> Node:
+    application, destination = live.application, instance.cluster_for(*live.destination)
+    # After a failed render everything is flagged for pruning, so only a healthy status is believed.
+    keys = live.keys.difference(live.pruned if live.healthy else ())
+    return Node(
+        live.id,
+        destination.server or destination.name,
+        tuple(sorted(map(ResourceKey.parse, keys))),
+        application_set=application.application_set,
+        complete=live.healthy or live.rendered is not None,
+        terminating=application.terminating,
+    )

@@ -1,0 +1,73 @@
+"""Applies the findings' edits to the user's files, changing no other byte."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitops_check.base.findings import Edit, Finding
+from gitops_check.manifests.documents import encoding_of
+from gitops_check_plugin.errors import CannotRun
+from gitops_check_plugin.reports.excerpt import censored
+
+_BOM = "\ufeff"
+# The breaks that YAML's parser counts.
+_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+_CONTEXT = 3
+
+
+@dataclass(frozen=True)
+class Patch:
+    file: str
+    encoding: str
+    before: str
+    after: str
+    edits: int
+
+    def apply(self) -> None:
+        """In place, which keeps the file's mode, its owner and any link to it."""
+        try:
+            Path(self.file).write_bytes(self.after.encode(self.encoding))
+        except OSError as error:
+            raise CannotRun(f"cannot mend {self.file}: {error.strerror}") from None
+
+    def diff(self) -> Iterator[str]:
+        """Lines for `git apply`, with their ends. Context that may hold a secret is left out."""
+        before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (self.before, self.after))
+        bare = [line.rstrip("\r\n") for line in before]
+        changed = [index for index, line in enumerate(before) if line != after[index]]
+
+        def harmless(context: int) -> bool:
+            near = {each for index in changed for each in range(index - context, index + context + 1)} - set(changed)
+            return all(censored(bare, each) == bare[each] for each in near if 0 <= each < len(bare))
+
+        context = next(filter(harmless, range(_CONTEXT, -1, -1)))
+        name = Path(self.file).as_posix()
+        for line in difflib.unified_diff(before, after, f"a/{name}", f"b/{name}", n=context):
+            yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def patches(findings: Iterable[Finding]) -> list[Patch]:
+    # Several findings may trace to one literal.
+    edits: dict[str, dict[tuple[int, int], Edit]] = defaultdict(dict)
+    for finding in findings:
+        if finding.edit and finding.file and finding.line and finding.column and Path(finding.file).is_file():
+            edits[finding.file][finding.line, finding.column] = finding.edit
+    return [patch for file in sorted(edits) if (patch := _patch(file, edits[file])).edits]
+
+
+def _patch(file: str, edits: dict[tuple[int, int], Edit]) -> Patch:
+    data = Path(file).read_bytes()
+    encoding = encoding_of(data)
+    before = after = data.decode(encoding)
+    starts = [int(before.startswith(_BOM)), *(found.end() for found in _LINE_BREAK.finditer(before))]
+    applied = 0
+    # From the end, so that no edit moves another.
+    for (line, column), edit in sorted(edits.items(), key=lambda each: each[0], reverse=True):
+        # The file may have been saved again since it was read.
+        if line <= len(starts) and after.startswith(edit.old, start := starts[line - 1] + column - 1):
+            after = after[:start] + edit.new + after[start + len(edit.old) :]
+            applied += 1
+    return Patch(file, encoding, before, after, applied)

@@ -1,0 +1,94 @@
+"""The lines around a finding, less anything that may be a secret.
+
+It goes by indentation, not by parsing: the file may be broken, a template, or YAML inside a string.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gitops_check.argocd.urls import redact
+from gitops_check.manifests.compose import YamlError
+from gitops_check.manifests.documents import decode
+
+NEIGHBOURS = 2
+HIDDEN = "(hidden)"
+_WIDTH = 160
+_WORDS = r"passw|passphrase|pass\b|pwd|secret|token|credential|key\b|private|auth(?!or\b)|bearer|dsn|connection|webhook"
+_SENSITIVE = re.compile(_WORDS, re.IGNORECASE)
+# A sensitive name anywhere in a line, as in flow style, JSON and --flag=value.
+_ASSIGNMENT = re.compile(rf"""(?:{_WORDS})[\w.-]{{0,60}}\\?["']?\s?[:=,]\s*(?=\S)""", re.IGNORECASE)
+_KEY = re.compile(r"""([\s#-]*)(["']?[\w./-]+["']?:(?:\s+|$))?""")
+_SECRET_KIND = re.compile(r"""kind\\?["']?:\s*\\?["']?Secret\b""")
+# Keys and tokens under any name: long runs of letters of both cases and digits.
+_RANDOM = re.compile(r"(?<![\w+/])(?=[\w+/]*[a-z])(?=[\w+/]*[A-Z])(?=[\w+/]*\d)[\w+/]{24,}=*", re.ASCII)
+
+
+def lines_of(file: str) -> list[str]:
+    """Empty if the file cannot be read."""
+    try:
+        # Not splitlines(), which also breaks at form feeds and would miscount.
+        return re.split(r"\r\n|\r|\n", decode(Path(file).read_bytes()).rstrip("\r\n")) if Path(file).is_file() else []
+    except (OSError, YamlError):
+        return []
+
+
+def excerpt(lines: Sequence[str], line: int) -> list[tuple[int, str]]:
+    if not 0 < line <= len(lines):
+        return []
+    window = range(max(0, line - 1 - NEIGHBOURS), min(len(lines), line + NEIGHBOURS))
+    shown = ((index + 1, censored(lines, index).expandtabs(4)) for index in window)
+    return [(number, text if len(text) <= _WIDTH else text[:_WIDTH] + "...") for number, text in shown]
+
+
+def censored(lines: Sequence[str], index: int) -> str:
+    line = lines[index][: 2 * _WIDTH]
+    indent, key = _split(line)
+    value = line[len(indent + key) :]
+    if value.strip() not in ("", "---") and _holds_secret(lines, index):
+        return indent + key + HIDDEN
+    if assignment := _ASSIGNMENT.search(line):
+        line = line[: assignment.end()] + HIDDEN
+    return _RANDOM.sub(HIDDEN, redact(line))
+
+
+def _split(line: str) -> tuple[str, str]:
+    found = _KEY.match(line)
+    assert found
+    return found[1], found[2] or ""
+
+
+def _holds_secret(lines: Sequence[str], index: int) -> bool:
+    keys = [key.strip("\"': \t") for key in _keys_above(lines, index)]
+    if any(_SENSITIVE.search(key) for key in keys):
+        return True
+    # An environment variable or a Helm parameter, whose name stands beside its value.
+    beside = lines[max(0, index - 2) : index + 3]
+    if "value" in keys[:2] and any(re.search(rf"name\W*:.*({_WORDS})", each, re.IGNORECASE) for each in beside):
+        return True
+    if not any(_SECRET_KIND.search(line) for line in _document(lines, index)):
+        return False
+    # A broken Secret's data may stand anywhere, so only what is known to be harmless is shown.
+    harmless = keys in (["apiVersion"], ["kind"], ["type"]) or ("metadata" in keys and bool(_split(lines[index])[1]))
+    return not harmless or bool({"data", "stringData"} & set(keys)) or "{" in lines[index]
+
+
+def _keys_above(lines: Sequence[str], index: int) -> Iterator[str]:
+    """The line's own key and those that enclose it, innermost first."""
+    depth = None
+    for line in (lines[each] for each in range(index, -1, -1)):
+        indent, key = _split(line)
+        if key and (depth is None or (len(indent) < depth and "#" not in indent)):
+            yield key
+            depth = len(indent)
+        depth = len(indent) if depth is None else depth
+        if depth == 0:
+            return
+
+
+def _document(lines: Sequence[str], index: int) -> Iterator[str]:
+    for direction in (range(index, -1, -1), range(index + 1, len(lines))):
+        for each in direction:
+            if lines[each].rstrip() == "---":
+                break
+            yield lines[each]

@@ -1,0 +1,81 @@
+"""Tells, from a file's text alone, what it holds for Argo CD."""
+
+import re
+from dataclasses import dataclass
+
+from gitops_check.argocd.application import GROUP, Application
+from gitops_check.manifests.documents import documents
+from gitops_check.manifests.manifest import Manifest, manifests_in
+from gitops_check.manifests.shapes import map_at
+from gitops_check.state.instance import describes_instance
+
+APPLICATION = re.compile(r"""\bkind["']?\s*:\s*["']?Application(Set)?\b""")
+SETTINGS = re.compile(r"""\bkind["']?\s*:\s*["']?AppProject\b|\bargocd-(cmd-params-)?cm\b|argoproj\.io/secret-type""")
+# What a script or a scaffolder has yet to fill in.
+_PLACEHOLDER = re.compile(r"\{\{|\{%|<[\w -]+>|\$[{(]|\$[A-Z_]{2}|__[A-Z_]+__|%[A-Z_]+%")
+# A generator's own tag. One that follows $ is a scaffolder's.
+_PARAMETER = re.compile(r"(?<!\$)\{\{.*?\}\}")
+# An ApplicationSet that is merely broken has tags too, but in quotes.
+_BARE_TAG = re.compile(r"""^[^'"#\n]*(\{\{|\{%|<%|[$%]\{)""", re.MULTILINE)
+_STATEMENT = re.compile(r"^\s*(\{\{|\{%|<%|[$%]\{)|\.Values\b|\$\{\{", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Content:
+    # Applications and ApplicationSets.
+    applications: tuple[Manifest, ...] = ()
+    # Projects, clusters, repositories and Argo CD's ConfigMaps.
+    settings: tuple[Manifest, ...] = ()
+    # A document that looks like an Application does not parse.
+    broken: bool = False
+    # A template for some other tool.
+    scaffold: bool = False
+
+    @property
+    def has_applications(self) -> bool:
+        return bool(self.applications) or self.broken
+
+    @property
+    def fragment(self) -> bool:
+        """Too little for an Application, as a patch is."""
+        needed = {"Application": ("destination",), "ApplicationSet": ("generators", "template")}
+        whole = (all(map(map_at(each.body, "spec").get, needed[each.kind])) for each in self.applications)
+        return bool(self.applications) and not any(whole)
+
+
+def content_of(text: str) -> Content:
+    if not APPLICATION.search(text) and not SETTINGS.search(text):
+        return Content()
+    parsed = list(documents(text))
+    objects = [found for each in parsed if isinstance(each.value, dict) for found in manifests_in(each)]
+    ours = [each for each in objects if each.is_a(GROUP, "Application") or each.is_a(GROUP, "ApplicationSet")]
+    broken = [each.text or text for each in parsed if each.error and APPLICATION.search(each.text or text)]
+    # A document that is whole but for its apiVersion.
+    unversioned = any(each.kind == "Application" and not each.group and deployed(each).sources for each in objects)
+    return Content(
+        tuple(ours),
+        tuple(filter(describes_instance, objects)),
+        bool(broken) or unversioned,
+        any(map(_is_template, broken)) or any(map(_is_unfinished, ours)),
+    )
+
+
+def deployed(manifest: Manifest) -> Application:
+    """The Application itself, or an ApplicationSet's template."""
+    body = map_at(manifest.body, "spec", "template") if manifest.kind == "ApplicationSet" else manifest.body
+    return Application(body, manifest.namespace)
+
+
+def _is_template(text: str) -> bool:
+    # Forgetting to quote a generator's tag is a real and common fault.
+    return bool((_STATEMENT if "generators:" in text else _BARE_TAG).search(text))
+
+
+def _is_unfinished(manifest: Manifest) -> bool:
+    application = deployed(manifest)
+    fields = [application.project, application.destination_server, application.destination_name]
+    fields += [application.destination_namespace]
+    fields += [text for source in application.sources for text in (source.url, source.path, source.revision)]
+    if manifest.kind == "ApplicationSet":
+        fields = [_PARAMETER.sub("", text) for text in fields]
+    return any(map(_PLACEHOLDER.search, (manifest.name, manifest.namespace, *fields)))

@@ -1,0 +1,32 @@
+"""The roots of a run, and the entries that they are made of."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from gitops_check.check.inputs import Entry, FileEntry, Root, ToolEntry
+from gitops_check.check.origins import shown
+from gitops_check.sources.tree import Tree
+from gitops_check_plugin.roots.scan import Candidate
+
+
+@dataclass(frozen=True)
+class Planned:
+    root: Root
+    # As reports show them.
+    paths: Sequence[str]
+    values: Sequence[str] = ()
+    # Projects that the repository declares where this root does not lead.
+    projects_beside: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    roots: Sequence[Planned]
+    # Files of Applications that no root leads to.
+    unreached: Sequence[str] = ()
+
+
+def entry_of(tree: Tree, candidate: Candidate) -> Entry:
+    if candidate.kind == "file":
+        return FileEntry(shown(tree, candidate.path), tree.read(candidate.path), scanned=True)
+    return ToolEntry(tree, candidate.path, candidate.values)

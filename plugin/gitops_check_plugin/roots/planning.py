@@ -1,0 +1,99 @@
+"""Chooses between the paths on the command line, the configuration's roots and finding them."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from pathlib import Path
+
+from gitops_check.argocd.secrets import IN_CLUSTER
+from gitops_check.base.suggest import did_you_mean
+from gitops_check.check.config import RootConfig
+from gitops_check.check.inputs import ApplicationEntry
+from gitops_check.check.origins import shown
+from gitops_check.manifests.shapes import Json, map_at, text_at
+from gitops_check_plugin.arguments import Options
+from gitops_check_plugin.errors import CannotRun
+from gitops_check_plugin.interface import COMMANDS
+from gitops_check_plugin.roots.entries import Plan, Planned
+from gitops_check_plugin.roots.named import Named
+from gitops_check_plugin.roots.names import within
+from gitops_check_plugin.workspace import Workspace
+
+
+def require_paths(options: Options) -> None:
+    for path in (*options.paths, *options.values):
+        if path != "-" and not os.path.exists(path):
+            folder, name = os.path.split(path.rstrip("/"))
+            choices = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+            commands = list(COMMANDS) if options.operands[:1] == [path] and not folder else []
+            advice = did_you_mean(name, [*choices, *commands])
+            raise CannotRun(
+                f"{path}: no such file{', folder or command' if commands else ' or folder'}"
+                + (f"; {advice}" if advice else "")
+            )
+
+
+def plan(workspace: Workspace, stdin: bytes, *, earlier: bool = False) -> Plan:
+    """`earlier` says that the workspace is --base, where a path may not exist yet."""
+    options, top = workspace.options, workspace.checkout.root
+    paths, named = options.paths or ["."], Named(workspace, stdin, earlier=earlier)
+    wanted = [Path(path).resolve() for path in paths]
+    if not options.values and not options.set and all(each.is_relative_to(top) for each in wanted):
+        inside = [_clean(each.relative_to(top).as_posix()) for each in wanted]
+        bare = len(wanted) == 1 and wanted[0] in (top, Path.cwd()) and paths != ["-"]
+        if chosen := [each for each in workspace.config.roots if _is_meant(each, inside, bare)]:
+            return Plan([found for each in chosen for found in _configured(workspace, named, each, earlier)])
+        if bare:
+            from gitops_check_plugin.roots.discovery import Discovery
+
+            return Discovery(workspace, inside[0]).plan()
+    paths = [path if path == "-" else Path(os.path.normpath(path)).as_posix() for path in paths]
+    return Plan(named.roots(", ".join(paths), paths, options.values, options.set))
+
+
+def _clean(path: str) -> str:
+    path = posixpath.normpath(path).lstrip("/")
+    return "" if path == "." else path
+
+
+def _is_meant(root: RootConfig, wanted: list[str], bare: bool) -> bool:
+    paths = set(map(_clean, root.paths))
+    return any(within(path, wanted[0]) for path in paths) if bare else paths == set(wanted)
+
+
+def _configured(workspace: Workspace, named: Named, root: RootConfig, earlier: bool) -> Iterator[Planned]:
+    tree = workspace.checkout.tree
+    paths, values = ([shown(tree, _clean(path)) for path in each] for each in (root.paths, root.values))
+    for path in (*paths, *values):
+        if not earlier and not os.path.exists(path):
+            raise CannotRun(f"the configuration's root {root.name} names {path}, which does not exist")
+    if root.application is None:
+        yield from named.roots(root.name, paths, values, root.set)
+    else:
+        entry = ApplicationEntry(_application(workspace, root, root.application))
+        yield Planned(workspace.root(root.name, [entry]), paths, values)
+
+
+def _application(workspace: Workspace, root: RootConfig, given: Json) -> Json:
+    """The root Application that someone created by hand or with Terraform."""
+    tree, sources = workspace.checkout.tree, []
+    for path in map(_clean, root.paths):
+        source: Json = {"repoURL": workspace.url, "targetRevision": workspace.checkout.branch, "path": path or "."}
+        if path in tree.entries:
+            source |= {"path": posixpath.dirname(path) or ".", "directory": {"include": posixpath.basename(path)}}
+        elif posixpath.join(path, "Chart.yaml") in tree.entries and (root.values or root.set):
+            parameters = [dict(zip(("name", "value"), each.partition("=")[::2], strict=True)) for each in root.set]
+            source["helm"] = {"valueFiles": [f"/{_clean(file)}" for file in root.values], "parameters": parameters}
+        sources.append(source)
+    destination = dict(map_at(given, "destination"))
+    if not destination.get("name"):
+        destination.setdefault("server", IN_CLUSTER)
+    home = workspace.instance.namespace or workspace.config.argocd_namespace or "argocd"
+    destination.setdefault("namespace", text_at(given, "namespace") or home)
+    spec = {"project": text_at(given, "project") or "default", "destination": destination}
+    return {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Application",
+        "metadata": {key: given[key] for key in ("name", "namespace") if given.get(key)},
+        "spec": spec | ({"source": sources[0]} if len(sources) == 1 else {"sources": sources}),
+    }

@@ -1,0 +1,1 @@
+"""Who owns what, and one module for each way of drawing it."""

@@ -1,0 +1,49 @@
+"""The tree in a terminal."""
+
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from gitops_check.argocd.secrets import IN_CLUSTER
+from gitops_check_plugin.terminal import Painter, count
+from gitops_check_plugin.tree.graph import Graph
+
+
+def write(graphs: Sequence[Graph], out: TextIO) -> None:
+    paint = Painter(out)
+    for graph in graphs:
+        if len(graphs) > 1:
+            print(paint(f"root {graph.root}", "dim"), file=out)
+        drawn: set[str] = set()
+        for top in graph.tops():
+            print(*_branch(graph, top, None, drawn, paint), sep="\n", file=out)
+        print(file=out)
+    totals = (sum(len(getattr(graph, each)) for graph in graphs) for each in ("nodes", "conflicts", "cycles"))
+    print(", ".join(map(count, totals, ("Application", "conflict", "cycle"))), file=out)
+
+
+def _branch(graph: Graph, id: str, parent: str | None, drawn: set[str], paint: Painter) -> Iterator[str]:
+    node = graph.nodes[id]
+    others = [each for each in graph.parents[id] if each != parent] if len(graph.parents[id]) > 1 and parent else []
+    marks = {
+        f"ApplicationSet {node.application_set}": node.application_set and "dim",
+        f"on {node.cluster}": node.cluster not in (IN_CLUSTER, "") and "dim",
+        "manages itself": id in graph.parents[id] and "dim",
+        "terminating": node.terminating and "yellow",
+        "not fully rendered": not node.complete and "cyan",
+        f"conflict: also owned by {', '.join(others)}": bool(others) and "red",
+        "cycle": graph.in_cycle(id) and "red",
+        "shown above": id in drawn and "dim",
+    }
+    yield " ".join([paint(id, "bold"), *(paint(f"[{text}]", style) for text, style in marks.items() if style)])
+    if id in drawn:
+        return
+    drawn.add(id)
+    blocks = []
+    for key in graph.leaves(id):
+        rivals = ", ".join(graph.rivals(id, key))
+        blocks.append([paint(key.title) + (paint(f" [conflict: also owned by {rivals}]", "red") if rivals else "")])
+    blocks += [list(_branch(graph, child, id, drawn, paint)) for child in graph.children[id] if child != id]
+    for block in blocks:
+        first, rest = ("└── ", "    ") if block is blocks[-1] else ("├── ", "│   ")
+        yield first + block[0]
+        yield from (rest + line for line in block[1:])
