@@ -33,7 +33,7 @@ class Outcome:
         """The names of each root's Applications, by the root's name."""
         names = {root["name"]: [] for root in self.json["roots"]}
         for each in self.json["applications"]:
-            names[each["root"]].append(each["name"])
+            names.setdefault(each["root"], []).append(each["name"])
         return {root: sorted(found) for root, found in names.items()}
 
     @property

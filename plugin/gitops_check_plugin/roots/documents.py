@@ -26,7 +26,7 @@ class Content:
     applications: tuple[Manifest, ...] = ()
     # Projects, clusters, repositories and Argo CD's ConfigMaps.
     settings: tuple[Manifest, ...] = ()
-    # A document that looks like an Application does not parse.
+    # A document that looks like an Application does not parse, or has its kind or apiVersion wrong.
     broken: bool = False
     # A template for some other tool.
     scaffold: bool = False
@@ -44,18 +44,18 @@ class Content:
 
 
 def content_of(text: str) -> Content:
-    if not APPLICATION.search(text) and not SETTINGS.search(text):
+    if not APPLICATION.search(text) and not SETTINGS.search(text) and "destination" not in text:
         return Content()
     parsed = list(documents(text))
     objects = [found for each in parsed if isinstance(each.value, dict) for found in manifests_in(each)]
     ours = [each for each in objects if each.is_a(GROUP, "Application") or each.is_a(GROUP, "ApplicationSet")]
     broken = [each.text or text for each in parsed if each.error and APPLICATION.search(each.text or text)]
-    # A document that is whole but for its apiVersion.
-    unversioned = any(each.kind == "Application" and not each.group and deployed(each).sources for each in objects)
+    others = (each for each in objects if each not in ours and each.group in (GROUP, ""))
+    misnamed = any(deployed(each).sources and map_at(each.body, "spec", "destination") for each in others)
     return Content(
         tuple(ours),
         tuple(filter(describes_instance, objects)),
-        bool(broken) or unversioned,
+        bool(broken) or misnamed,
         any(map(_is_template, broken)) or any(map(_is_unfinished, ours)),
     )
 

@@ -173,7 +173,7 @@ class Scanner:
             text = decode(data)
         except YamlError:
             text = data.decode(errors="replace")
-        return text if "argo" in text else ""
+        return text if "argo" in text or "repoURL" in text else ""
 
     def _load_kustomization(self, folder: str) -> Any:
         return self._load(KUSTOMIZATIONS, folder)
