@@ -10,7 +10,6 @@ from gitops_check.check.owners import Owners, Prospect
 from gitops_check.check.policy import words
 from gitops_check.check.world import Holding
 from gitops_check.manifests.manifest import ResourceKey
-from gitops_check.manifests.shapes import map_at
 from gitops_check.rules import ownership, umbrellas
 from gitops_check.rules.rule import Doubt
 from gitops_check.state.fleet import Live
@@ -170,7 +169,7 @@ def _instance_labels(mine: Holding, owners: Owners) -> Iterator[Finding]:
         return
     named: dict[str, list[ResourceKey]] = {}
     for key, resource in mine.by_key.items():
-        id = owners.marker(resource.manifest.labels, {})
+        id = instance.tracker(resource.manifest.body)
         if id and id != mine.application.id and (id in owners.nodes or (instance.fleet and instance.fleet.get(id))):
             named.setdefault(id, []).append(key)
     for id, keys in named.items():
@@ -185,7 +184,7 @@ def _markers(mine: Holding, owners: Owners, settled: set[ResourceKey]) -> Iterat
     new = (key for key in mine.by_key if key not in settled and key.kind != _CRD and str(key) not in known)
     named: dict[str, list[ResourceKey]] = {}
     for key, metadata in instance.read_metadata(new).items():
-        owner = owners.marker(map_at(metadata, "labels"), map_at(metadata, "annotations"))
+        owner = instance.tracker({"metadata": metadata})
         if owner and owner != id:
             named.setdefault(owner, []).append(key)
     for owner, keys in named.items():

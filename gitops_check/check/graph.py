@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from gitops_check.argocd.application import GROUP, Application
 from gitops_check.base import limits
@@ -67,6 +67,7 @@ class Graph:
     def __init__(self, world: World, progress: Progress | None = None) -> None:
         self.world = world
         self.nodes: list[Node] = []
+        self.home = set(world.home)
         # Those that describe the instance or define a kind.
         self.objects: dict[ResourceKey, Manifest] = {}
         # Those that stand for a Secret of Argo CD's, such as a SealedSecret.
@@ -116,7 +117,9 @@ class Graph:
         assert holding
         renders = holding.renders or ()
         # One that renders itself shows what its own cluster is called.
-        at_home = holding.cluster.id in self.world.home or node.application.id in holding.children
+        if node.application.id in holding.children:
+            self.home.add(holding.cluster.id)
+        at_home = holding.cluster.id in self.home
         default = node.application.destination_namespace
         self.renders += [
             (f"a source of {node.application.name}", each, default if at_home else None) for each in renders
@@ -190,7 +193,7 @@ class Graph:
         project = text_at(body, "spec", "template", "spec", "project")
         access = world.access("" if "{{" in project else project)
         surroundings = Surroundings(
-            lambda url, revision: world.renderer.fetcher.git(url, revision, access),
+            cache(lambda url, revision: world.renderer.fetcher.git(url, revision, access)),
             world.instance.clusters,
             not world.unknowns.clusters,
             world.instance.settings,

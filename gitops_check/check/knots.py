@@ -62,5 +62,5 @@ def _self_prune(mine: Holding, owners: Owners) -> Iterator[Finding]:
         return
     live = stored.application
     adopted = any(each != application.id for each in owners.parents(application))
-    if live.cascades and application.cascades and owners.tracker(live) == live.id and not adopted:
+    if live.cascades and application.cascades and owners.world.instance.tracker(live.body) == live.id and not adopted:
         yield umbrellas.self_prune(application, "error" if application.prunes else "warning")

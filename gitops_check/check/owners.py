@@ -8,7 +8,6 @@ from gitops_check.argocd.application import Application
 from gitops_check.check.graph import Node
 from gitops_check.check.world import Holding, World
 from gitops_check.manifests.manifest import ResourceKey
-from gitops_check.manifests.shapes import map_at
 from gitops_check.state.fleet import Live
 
 
@@ -70,16 +69,6 @@ class Owners:
         application = live.application
         return self.holding(application.as_syncing() if self._syncing else application, redacted=live.redacted)
 
-    def tracker(self, application: Application) -> str | None:
-        """The id of the Application that its tracking marker names."""
-        metadata = map_at(application.body, "metadata")
-        return self.marker(map_at(metadata, "labels"), map_at(metadata, "annotations"))
-
-    def marker(self, labels: Mapping[str, object], annotations: Mapping[str, object]) -> str | None:
-        instance = self.world.instance
-        name = instance.settings.tracked_by(labels, annotations)
-        return name and (name.replace("_", "/") if "_" in name else f"{instance.namespace}/{name}")
-
     def parents(self, application: Application) -> list[str]:
         """Nominees, not confirmed."""
         key = application.key
@@ -92,7 +81,7 @@ class Owners:
             return Prospect("leaves" if self._sets.get(f"{application.namespace}/{name}") else "stays")
         fleet = self.world.instance.fleet
         listing = [each.id for each in fleet.owners(application.key)] if fleet else []
-        for id in filter(None, [self.tracker(application), *listing]):
+        for id in filter(None, [self.world.instance.tracker(application.body), *listing]):
             if not (parent := self.parent_holding(id)):
                 continue
             if successor := parent.children.get(application.id):

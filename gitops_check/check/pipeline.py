@@ -40,7 +40,6 @@ class Checker:
         self.config = config
         self._progress = progress
         self._started = time.monotonic()
-        self._configured: tuple[Instance, Instance] | None = None
 
     def check(self, root: Root, instance: Instance) -> Result:
         """Checks a root's files and all that they lead to, laid over the instance."""
@@ -89,10 +88,8 @@ class Checker:
 
     def world(self, instance: Instance, not_before: float = 0.0) -> World:
         """For an instance that a cluster or a snapshot describes."""
-        known = self._configured
-        if not known or known[0] is not instance:
-            known = self._configured = (instance, configured(instance, self.config))
-        return World(known[1], self.renderer, self.config, live_unknowns(known[1]), not_before)
+        instance = configured(instance, self.config)
+        return World(instance, self.renderer, self.config, live_unknowns(instance), not_before)
 
     def _judge_alone(
         self, world: World, nodes: list[Node], arrival: Arrival, *, markers: bool, unrenderable: Iterable[str] = ()
@@ -147,7 +144,7 @@ class Checker:
             graph = Graph(world, self._progress)
             graph.grow(entries(graph))
             instance, unknown = learner.learn(graph)
-            before, world = world, replace(world, instance=instance, unknowns=unknown)
+            before, world = world, replace(world, instance=instance, unknowns=unknown, home=world.home | graph.home)
             if _bearing(before, graph) == _bearing(world, graph):
                 break
         rescoped = before.instance.other_scopes != instance.other_scopes
@@ -155,11 +152,6 @@ class Checker:
             assert node.holding
             if rescoped:
                 node.holding = world.settled(node.application, node.holding.renders)
-        # Argo CD's own cluster may go by a name that only a self-managed Application shows.
-        holdings = (each.holding for each in graph.nodes if each.holding)
-        world = replace(
-            world, home=world.home | {each.cluster.id for each in holdings if each.application.id in each.children}
-        )
         own = {
             node: judge(node, world, world.gate(node.application) if node.well_formed else []) for node in graph.nodes
         }
@@ -207,6 +199,7 @@ def _bearing(world: World, graph: Graph) -> object:
     instance = world.instance
     failures = any(each.failure for _, each, _ in graph.renders)
     return (
+        world.home,
         instance.namespace,
         instance.settings,
         instance.clusters,

@@ -1,7 +1,8 @@
 """A source that cannot be fetched or rendered, and objects that Argo CD cannot apply."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from gitops_check.argocd.resources import Resource
 from gitops_check.argocd.urls import redact
@@ -89,6 +90,15 @@ def failed(failure: Failure, path: FieldPath, value: object, *, warning: bool = 
 def not_fetched() -> Finding:
     message = "its sources were not fetched, because its project is not known to permit them"
     return RENDER_FAILED.finding(message, "mend the project or the destination first", severity="unverified")
+
+
+def too_slow(suspected: Sequence[Finding]) -> Finding:
+    """`suspected` are the errors that there was no time to confirm."""
+    if suspected:
+        message = f"{suspected[0].message}, but there was no time to confirm that"
+        return replace(suspected[0], severity="unverified", message=message, hint="try again")
+    hint = "the work goes on, so try again shortly, or run kubectl gitops-check"
+    return RENDER_FAILED.finding("the check did not finish before its deadline", hint, severity="unverified")
 
 
 def check_objects(resources: Iterable[Resource]) -> Iterator[tuple[Finding, Resource]]:

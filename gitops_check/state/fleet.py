@@ -1,9 +1,11 @@
 """The Applications in the cluster, and an index of what each one owns."""
 
 import json
+import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.slim import LAST_APPLIED
@@ -24,6 +26,9 @@ class Live:
     packed: str
     # The destination's server and name.
     destination: tuple[str, str]
+    # Of its first source.
+    url: str
+    generation: int
     # From status.resources; then those of them that it would prune.
     listed: tuple[str, ...] = ()
     pruned: tuple[str, ...] = ()
@@ -59,6 +64,8 @@ class Live:
             application.fingerprint,
             json.dumps(small, separators=(",", ":")),
             (application.destination_server, application.destination_name),
+            sys.intern(application.sources[0].url if application.sources else ""),
+            metadata.get("generation") or 0,
             tuple(map(_key, resources)),
             tuple(_key(each) for each in resources if each.get("requiresPruning")),
             reconciled,
@@ -94,13 +101,20 @@ class Fleet:
     """Thread-safe. It only nominates owners: a render confirms them."""
 
     def __init__(self) -> None:
-        self.changed = threading.Condition()
+        # Each is told of every Application that is stored.
+        self.listeners: list[Callable[[Live], None]] = []
+        self._lock = threading.RLock()
         self._applications: dict[str, Live] = {}
         self._owners: dict[str, tuple[str, ...]] = {}
         self._unindexed: set[str] = set()
 
     def put(self, live: Live) -> None:
-        with self.changed:
+        self._set(live)
+        for listener in self.listeners:
+            listener(live)
+
+    def _set(self, live: Live) -> None:
+        with self._lock:
             old = self._applications.get(live.id)
             same = old and (old.uid, old.fingerprint) == (live.uid, live.fingerprint)
             if old and same and live.rendered is None and not live.healthy:
@@ -112,36 +126,34 @@ class Fleet:
                 self._unindexed.discard(live.id)
             else:
                 self._unindexed.add(live.id)
-            self.changed.notify_all()
 
     def remove(self, id: str) -> None:
-        with self.changed:
+        with self._lock:
             if old := self._applications.pop(id, None):
                 self._index(id, old.keys, set())
                 self._unindexed.discard(id)
-                self.changed.notify_all()
 
     def note(self, id: str, fingerprint: str, keys: Iterable[str]) -> None:
         """Records what that version of an Application renders."""
-        with self.changed:
+        with self._lock:
             if (live := self._applications.get(id)) and live.fingerprint == fingerprint:
-                self.put(replace(live, rendered=tuple(keys)))
+                self._set(replace(live, rendered=tuple(keys)))
 
     def get(self, id: str) -> Live | None:
         return self._applications.get(id)
 
     def all(self) -> list[Live]:
-        with self.changed:
+        with self._lock:
             return list(self._applications.values())
 
     def owners(self, key: ResourceKey | str) -> list[Live]:
         """On any cluster."""
         return [live for id in self._owners.get(str(key), ()) if (live := self._applications.get(id))]
 
-    def unindexed(self) -> list[Live]:
+    def unindexed(self, most: int | None = None) -> list[Live]:
         """Those whose resources neither a status nor a render has told."""
-        with self.changed:
-            return [self._applications[id] for id in sorted(self._unindexed)]
+        with self._lock:
+            return [self._applications[id] for id in islice(self._unindexed, most)]
 
     def _index(self, id: str, before: set[str], after: set[str]) -> None:
         alone = (id,)

@@ -61,6 +61,11 @@ class Instance:
         fresh = self.read_application(id)
         return replace(fresh, rendered=known.rendered) if fresh and known else fresh
 
+    def tracker(self, body: Json) -> str | None:
+        """The id of the Application that an object's tracking marker names."""
+        name = self.settings.tracked_by(map_at(body, "metadata", "labels"), map_at(body, "metadata", "annotations"))
+        return name and (name.replace("_", "/") if "_" in name else f"{self.namespace}/{name}")
+
     def _own(self, kind: str) -> list[Manifest]:
         return [each for key, each in self.objects.items() if (key.kind, key.namespace) == (kind, self.namespace)]
 
