@@ -1,4 +1,4 @@
-# The overlay lists a file of its base, where Kustomize wants the base's folder.
+# The overlay spells its base with a capital, which works on macOS and not where Argo CD runs.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:

@@ -1,2 +1,2 @@
 resources:
-  - ../base/deployment.yaml
+  - ../Base
