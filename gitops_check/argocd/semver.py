@@ -9,8 +9,9 @@ _WORDS = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
 _VERSION = re.compile(rf"v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?(?:-({_WORDS}))?(?:\+{_WORDS})?")
 _PATTERN = rf"v?[0-9xX*|]+(?:\.[0-9xX*|]+){{0,2}}(?:-{_WORDS})?(?:\+{_WORDS})?"
 _TERM = rf"(?:(!=|>=|=>|<=|=<|~>|[=><~^]) ?)?({_PATTERN})"
-_TERMS = re.compile(rf" ?{_TERM}(?:(?: ?, ?| ){_TERM})* ?")
-_SPAN = re.compile(rf" ?({_PATTERN}) - ({_PATTERN}) ?")
+# Not compiled here: that takes milliseconds, and most runs meet no range.
+_TERMS = rf" ?{_TERM}(?:(?: ?, ?| ){_TERM})* ?"
+_SPAN = rf" ?({_PATTERN}) - ({_PATTERN}) ?"
 _LONGEST = 512
 
 
@@ -78,11 +79,11 @@ def parse_version(text: str) -> Version | None:
 
 @functools.lru_cache(maxsize=1024)
 def parse_constraint(text: str) -> Constraint | None:
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST or text.lstrip()[:1] not in "0123456789vxX*=!<>~^":
         return None
     alternatives = []
-    for part in _SPAN.sub(r">=\1, <=\2 ", re.sub(r"[ \t\n\f\r]+", " ", text)).split("||"):
-        if not _TERMS.fullmatch(part):
+    for part in re.sub(_SPAN, r">=\1, <=\2 ", re.sub(r"[ \t\n\f\r]+", " ", text)).split("||"):
+        if not re.fullmatch(_TERMS, part):
             return None
         terms = [_term(operator, pattern) for operator, pattern in re.findall(_TERM, part)]
         if not all(terms):

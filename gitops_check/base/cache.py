@@ -19,7 +19,7 @@ _SCRATCH = "scratch"
 _CHANGING = "changing"
 # Far longer than any tool may run, so an older scratch folder belongs to a process that was killed.
 _ABANDONED_SECONDS = 1800
-_TRIM_SECONDS = 600
+_TRIM_SECONDS = 1800
 
 
 def digest(*parts: str | bytes) -> str:
@@ -133,8 +133,10 @@ class Cache:
             paths = [path for kind in kinds for path in _children(kind) if path.suffix != ".lock"]
             room = self.max_bytes * share
             for path in sorted(paths, key=_used, reverse=True):
-                if (room := room - _size(path)) < 0:
+                if (size := _size(path)) > room:
                     self._evict(path)
+                else:
+                    room -= size
             with contextlib.suppress(OSError):
                 (self._home / "trimmed").touch()
         finally:

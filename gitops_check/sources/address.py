@@ -46,6 +46,11 @@ class Address:
         return other.origin in (self.origin, f"https://{self.host}" if self.origin == f"http://{self.host}" else "")
 
 
+def masked(text: str) -> str:
+    """For showing what could not be parsed, where a password may be anywhere before an @."""
+    return re.sub(r"^(\w+://)?.*@", r"\1...@", text, flags=re.DOTALL).partition("?")[0][:200]
+
+
 @functools.lru_cache(maxsize=4096)
 def parse_address(url: str) -> Address | None:
     """None for what is no URL or path, or could be taken for an option or a remote helper."""

@@ -20,6 +20,8 @@ from gitops_check.sources.worktree import folder_tree, working_tree
 
 _USUAL = ("main", "master")
 _NO_COMMIT = "0" * 40
+# A partial clone fetches while it is read, where no time limit applies.
+_IMPATIENT = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
 
 
 class Checkout:
@@ -92,7 +94,7 @@ def _open(folder: Path, offline: bool) -> tuple[Clone | None, str]:
     """The repository around the folder, and its commit."""
     if not any((each / ".git").exists() for each in (folder, *folder.parents)):
         return None, ""
-    env = user_environment() | (NO_NETWORK if offline else {})
+    env = user_environment() | (NO_NETWORK if offline else _IMPATIENT)
     questions = ("--show-toplevel", "--absolute-git-dir", "--is-shallow-repository", "--quiet", "--verify", "HEAD")
     done = Objects(folder, env, Runner()).run("rev-parse", *questions)
     if len(answers := os.fsdecode(done.stdout).split("\n")) > 3:

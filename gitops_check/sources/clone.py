@@ -18,8 +18,8 @@ class Clone:
 
     @cached_property
     def remotes(self) -> dict[str, list[str]]:
-        """Each remote's URLs. The one that changes are merged into comes first."""
-        found: dict[str, list[str]] = {"upstream": [], "origin": []}
+        """Each remote's URLs. Origin comes first."""
+        found: dict[str, list[str]] = {"origin": []}
         for _, key, url in self._config:
             if remote := re.fullmatch(r"remote\.(.+)\.(?:push)?url", key):
                 found.setdefault(remote[1], []).extend(dict.fromkeys([url, self._expanded(url)]))

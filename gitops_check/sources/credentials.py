@@ -39,14 +39,14 @@ def basic(username: str, password: str) -> str:
 
 def credentials_for(url: str, access: Access) -> Credentials:
     """The project's own Secret, else one of no project. If that has no login, the longest template fills it in."""
-    if not access.repositories or not (wanted := normalize(url)):
+    if not access.repositories or not (wanted := _normal(url)):
         return Credentials()
-    same = [each for each in access.repositories if not each.template and normalize(each.url) == wanted]
+    same = [each for each in access.repositories if not each.template and _normal(each.url) == wanted]
     own = next((each.data for project in (access.project, "") for each in same if each.project == project), {})
     if Credentials(own).has_login:
         return Credentials(own)
-    templates = [each for each in access.repositories if each.template and _covers(normalize(each.url), wanted)]
-    template = max(templates, key=lambda each: len(normalize(each.url))).data if templates else {}
+    templates = [each for each in access.repositories if each.template and _covers(_normal(each.url), wanted)]
+    template = max(templates, key=lambda each: len(_normal(each.url))).data if templates else {}
     return Credentials({**template, **{key: value for key, value in own.items() if value}})
 
 
@@ -62,6 +62,11 @@ def chart_credentials_for(url: str, access: Access) -> Credentials:
         if is_registry and each.project in ("", access.project) and (_covers(other, bare) or _covers(bare, other)):
             return credentials
     return Credentials()
+
+
+def _normal(url: str) -> str:
+    """A registry's 127.0.0.1:5000/charts is no URL to Go, and is compared as it is."""
+    return normalize(url) or url
 
 
 def _covers(prefix: str, url: str) -> bool:

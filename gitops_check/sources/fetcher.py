@@ -91,6 +91,8 @@ class Fetcher:
             return tree
 
         def fetch(url: str, commit: str) -> Tree:
+            if repository_id(url) in self._checkouts and not depth and tree.local:
+                return self.git(url, commit, parent.access)
             remote = self._remotes.remote(url, parent.access)
             if remote.address.scheme == "file" and parent.address.scheme != "file":
                 raise failures.trouble(remote.address, "a server's repository may not name a local one", "use a URL")
@@ -112,13 +114,14 @@ class Fetcher:
                 raise
             known = [each for checkout in self._checkouts.values() for each in checkout.remote_urls]
             known += [r.url for r in access.repositories if not r.template and r.project in ("", access.project)]
-            if not (match := _misspelt(url, tuple(known))):
+            if not (match := _misspelt(url, tuple(known), 6 if failure.certain else 2)):
                 raise
-            raise replace(failure, hint=f'did you mean "{redact(match)}"?', cause=None) from None
+            otherwise = "" if failure.certain or not failure.hint else f" If not, {failure.hint}"
+            raise replace(failure, hint=f'did you mean "{redact(match)}"?{otherwise}', cause=None) from None
 
 
 @functools.lru_cache(maxsize=256)
-def _misspelt(url: str, known: tuple[str, ...]) -> str | None:
+def _misspelt(url: str, known: tuple[str, ...], letters: int) -> str | None:
     """Stricter than for names, since the URLs of one host have most of their letters in common."""
     import difflib
 
@@ -127,4 +130,4 @@ def _misspelt(url: str, known: tuple[str, ...]) -> str | None:
         return sum(max(i2 - i1, j2 - j1) for step, i1, i2, j1, j2 in steps if step != "equal")
 
     match = min(known, key=distance, default=None)
-    return match if match and 0 < distance(match) <= 2 else None
+    return match if match and 0 < distance(match) <= letters else None

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,12 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from gitops_check.base import limits
 from gitops_check.base.cache import Cache
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Output, Runner
 from gitops_check.sources import failures, git_errors
 from gitops_check.sources.credentials import Credentials, basic
-from gitops_check.sources.git_login import Login, argocd_login, bare_environment, user_login
+from gitops_check.sources.git_login import PROXIES, Login, argocd_login, bare_environment, user_login
 from gitops_check.sources.hosts import ANSWER_SECONDS, Hosts
 from gitops_check.sources.objects import NO_NETWORK, Objects, user_environment
 from gitops_check.sources.refs import Refs
@@ -52,6 +54,8 @@ class GitClient:
                 if failure.cause or time.monotonic() - started < runner.seconds:
                     raise
                 raise failures.unreachable(remote.address, f"no answer in {runner.seconds:g} s") from None
+            if done.status:
+                raise git_errors.explain(done.stderr, remote)
         return Refs.listed(done.stdout.decode(errors="replace"))
 
     def fetch(self, remote: Remote, folder: Path, options: Sequence[str], refspecs: Sequence[str]) -> Output:
@@ -83,7 +87,7 @@ class GitClient:
         if done.status and self._hosts.server and git_errors.is_redirect(done.stderr):
             done = attempt(remote := self._moved(remote))
         if done.status and not git_errors.withholds(done.stderr):
-            if "No space left on device" in done.stderr:
+            if "No space left" in done.stderr and shutil.disk_usage(folder).free < limits.RENDER_BYTES:
                 self._cache.trim(0)
             raise git_errors.explain(done.stderr, remote)
         return done
@@ -98,6 +102,8 @@ class GitClient:
                     remote.address, "the webhook does not use SSH through a proxy", "use an https URL"
                 )
             self._hosts.vet(_proxy_host(proxy))
+        elif not ips and not any(name.lower() in PROXIES for name in os.environ):
+            raise failures.unreachable(remote.address, "its name does not resolve")
         return argocd_login(
             remote.address, remote.credentials, remote.access.settings, self._authorization(remote), ips
         )

@@ -42,15 +42,17 @@ def withholds(stderr: str) -> bool:
 
 def explain(stderr: str, remote: Remote) -> Failure:
     address = remote.address
-    text = stderr.lower()
-    if full := re.search(r"no space left on device|disk quota exceeded|read-only file system", text):
+    text = re.sub(r"'\w+://.*'", "'url'", stderr.lower())
+    # Neither a URL nor one repository's hook may pass for a full disk or a dead host.
+    own = re.sub(r"(remote:|remote error:).*", "", text)
+    if full := re.search(r"no space left on device|disk quota exceeded|read-only file system", own):
         return unwritable("repo-missing", full[0])
     if re.search(r"ssh: (command )?not found|cannot run ssh", text):
         return failures.trouble(address, "ssh is not installed", "install OpenSSH's client")
     if re.search(_UNTRUSTED, text):
         return failures.untrusted(address, remote.server)
     for reason, pattern in _UNREACHABLE.items():
-        if re.search(pattern, text):
+        if re.search(pattern, own):
             return failures.unreachable(address, reason)
     if re.search(r"load key .*: ", text):
         return failures.trouble(address, "ssh cannot read the private key", "use a key without a passphrase")

@@ -15,7 +15,7 @@ from gitops_check.sources.private_files import PrivateFiles
 
 Config = Iterable[tuple[str, str]]
 
-_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 _INHERITED = ("PATH", "SYSTEMROOT", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "GIT_EXEC_PATH")
 _SSH_OPTIONS = "-o BatchMode=yes -o ConnectTimeout=10"
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$GITOPS_CHECK_USERNAME" "$GITOPS_CHECK_PASSWORD"; }; f'
@@ -65,9 +65,9 @@ def argocd_login(
     """Argo CD's Secret and nothing else. `ips` are the host's vetted addresses."""
     login = Login(bare_environment() | {"GIT_ALLOW_PROTOCOL": address.scheme})
     if credentials["proxy"]:
-        login.env |= dict.fromkeys(_PROXIES[:2], credentials["proxy"]) | {"no_proxy": credentials["noProxy"]}
+        login.env |= dict.fromkeys(PROXIES, credentials["proxy"]) | {"no_proxy": credentials["noProxy"]}
     else:
-        login.env |= {name: value for name, value in os.environ.items() if name.lower() in _PROXIES}
+        login.env |= {name: value for name, value in os.environ.items() if name.lower() in (*PROXIES, "no_proxy")}
     with PrivateFiles() as files:
         if address.scheme == "ssh":
             login.env |= {"GIT_SSH_COMMAND": _ssh_command(credentials, settings, files), "GIT_SSH_VARIANT": "ssh"}

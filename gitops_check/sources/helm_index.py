@@ -1,8 +1,6 @@
 """Reads a Helm repository's index.yaml: which versions each chart has, and where they are."""
 
-import json
 import re
-from typing import Any
 
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
@@ -52,8 +50,8 @@ def _text(found: re.Match[bytes]) -> str:
 
 def _parse(data: bytes) -> Index | None:
     try:
-        document: Any = json.loads(data) if data.lstrip()[:1] == b"{" else load(data)
-    except (YamlError, ValueError, RecursionError):
+        document = load(data)
+    except YamlError:
         return None
     entries = dig(document, "entries")
     if not isinstance(entries, dict):

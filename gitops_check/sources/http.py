@@ -204,6 +204,7 @@ def _context(authority: str, certificate: str, key: str, *, insecure: bool, only
     """With `only`, as in Argo CD, the authority replaces the system's."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if insecure:
+        urllib3.disable_warnings(exceptions.InsecureRequestWarning)
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     elif not (authority and only):
         context.load_default_certs()

@@ -8,6 +8,7 @@ from gitops_check.argocd.urls import redact
 from gitops_check.base.failure import Failure
 from gitops_check.sources import failures
 from gitops_check.sources.access import Access
+from gitops_check.sources.address import parse_address
 from gitops_check.sources.checkout import Checkout
 from gitops_check.sources.memory import Recent
 from gitops_check.sources.refs import FULL_SHA, HEADS, SHA, TAGS, Refs, Target
@@ -24,11 +25,15 @@ class Mapped:
         self._url = redact(url)
         self._remotes = remotes
         self._trees = trees
-        self._offline = offline
+        # The configuration may map a placeholder, which has no server.
+        self._offline = offline or not parse_address(url)
         clone = checkout.clone
         own = clone.remote_for(url) if clone else ""
         # The spelling that the user has a login for.
         self._server_url = clone.remotes[own][0] if clone and own else url
+        if clone and own and url not in clone.remotes[own]:
+            # Argo CD cannot use a spelling such as host/path, though it names this repository.
+            remotes.remote(url, Access())
         self._config = clone.login if clone and own else ()
         self._fetched = self._known = Refs({})
         self._full = False
@@ -57,7 +62,7 @@ class Mapped:
         try:
             return self._from_server(revision, access, tag_prefix)
         except Failure as failure:
-            if failure.certain:
+            if failure.certain and not self._offline:
                 raise self._explain_unpushed(failure, revision) from None
             target = target or self._find(self._known, revision, tag_prefix)
             if target and (self._full or not is_range) and (tree := self._local(target)):

@@ -44,6 +44,14 @@ def too_large(path: str) -> Failure:
     return Failure("render-failed", message, certain=False, file=path)
 
 
+def unless_pointer(path: str, data: bytes) -> bytes:
+    """Git LFS's pointer says nothing of a manifest or a chart. For a picture it will do."""
+    if data.startswith(b"version https://git-lfs") and path.endswith((".tgz", ".yaml", ".yml", ".json")):
+        hint = "run git lfs pull, and check the working tree"
+        raise Failure("render-failed", f"{path} is in Git LFS", hint, False, file=path, cause="Git LFS is not fetched")
+    return data
+
+
 def unfetched(path: str, commit: str) -> Gap:
     message = f"submodule {path} is not checked out"
     hint = "run git submodule update --init --recursive"
@@ -89,10 +97,11 @@ class Objects:
 
         def read(path: str) -> bytes:
             try:
-                return self.blob(entries[path].digest, path)
+                data = self.blob(entries[path].digest, path)
             except Failure:
                 restore()
-                return self.blob(entries[path].digest, path)
+                data = self.blob(entries[path].digest, path)
+            return unless_pointer(path, data)
 
         return Tree(entries, read, revision=commit, title=title, gaps=gaps)
 

@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from gitops_check.argocd.urls import redact
 from gitops_check.base import limits
 from gitops_check.base.cache import Cache, digest
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
 from gitops_check.sources import failures
 from gitops_check.sources.access import Access
-from gitops_check.sources.address import parse_address
+from gitops_check.sources.address import masked, parse_address
 from gitops_check.sources.archives import unpack
 from gitops_check.sources.credentials import Credentials, chart_credentials_for
 from gitops_check.sources.helm_login import HelmLogin
@@ -68,7 +67,7 @@ class Packages:
 
     def download(self, url: str, access: Access) -> bytes:
         if not (address := parse_address(url)) or address.scheme not in ("http", "https"):
-            raise Failure("render-failed", f'"{redact(url).partition("?")[0]}" is not an HTTP URL', certain=False)
+            raise Failure("render-failed", f'"{masked(url)}" is not an HTTP URL', certain=False)
         # As in Argo CD, no Secret applies.
         remote = Remote(address, Credentials(), access, self._server)
 
@@ -136,7 +135,7 @@ class Packages:
     def _repository(self, url: str, secret: Credentials, access: Access) -> Remote:
         if not (address := parse_address(url)) or address.scheme not in ("http", "https"):
             # Argo CD's Helm may have a plugin for s3:// and the like.
-            message = f'"{redact(url)}" is not an http, https or OCI address, so its charts cannot be fetched'
+            message = f'"{masked(url)}" is not an http, https or OCI address, so its charts cannot be fetched'
             raise Failure("repo-missing", message, None, False, failures.URL)
         credentials = self._user.for_repository(url) if self._user else secret
         return Remote(address, credentials, access, self._server, bool(secret.data))
@@ -146,7 +145,7 @@ class Packages:
         scheme = "http" if secret.flag("insecureOCIForceHttp") else "https"
         host = found and ("registry-1.docker.io" if found[1] == "docker.io" else found[1])
         if not found or not (address := parse_address(f"{scheme}://{host}{found[2]}")):
-            message = f"{redact('oci://' + url.rpartition('://')[2])} is not an OCI repository"
+            message = f"{masked('oci://' + url.rpartition('://')[2])} is not an OCI repository"
             hint = "write host/path in lower case, with the tag or version in targetRevision"
             raise Failure("repo-missing", message, hint, not re.search(r"[:@][^/]*$", url), failures.URL)
         return Remote(address, secret if self._server else Credentials(), access, self._server, bool(secret.data))

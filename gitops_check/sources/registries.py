@@ -59,7 +59,13 @@ class Registries:
     def _find(self, remote: Remote, wanted: str) -> Artifact:
         if artifact := self._named(remote, wanted):
             return artifact
-        tags = self._tags.get(remote.key, lambda: self._list(remote), remote.access.not_before)
+        try:
+            tags = self._tags.get(remote.key, lambda: self._list(remote), remote.access.not_before)
+        except Failure:
+            # A login may be good for pulling and not for listing.
+            if semver.is_range(wanted) or not self._lacks_only_the_tag(remote, wanted):
+                raise
+            tags = []
         tag = semver.highest(wanted, tags) if semver.is_range(wanted) else None
         if tag and (artifact := self._named(remote, tag)):
             return artifact
@@ -78,6 +84,12 @@ class Registries:
         if not list_at(manifest, "layers") or (name.startswith("sha256:") and name != digest):
             raise failures.trouble(remote.address, f"{name} is not an artifact with layers", None)
         return Artifact(name, digest, *_content(manifest, f"{_shown(remote)}:{name}"))
+
+    def _lacks_only_the_tag(self, remote: Remote, name: str) -> bool:
+        if not _TAG.fullmatch(tag := name.replace("+", "_")):
+            return False
+        answer = self._get(remote, f"manifests/{tag}", 4 * limits.MB).json()
+        return text_at(answer, "errors", 0, "code") == "MANIFEST_UNKNOWN"
 
     def _list(self, remote: Remote) -> list[str]:
         tags: list[str] = []

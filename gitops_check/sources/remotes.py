@@ -4,12 +4,11 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gitops_check.argocd.urls import redact
 from gitops_check.base.cache import Cache, digest
 from gitops_check.base.failure import Failure
 from gitops_check.sources import failures
 from gitops_check.sources.access import Access
-from gitops_check.sources.address import parse_address
+from gitops_check.sources.address import masked, parse_address
 from gitops_check.sources.credentials import Credentials, credentials_for
 from gitops_check.sources.git_client import GitClient, initialise
 from gitops_check.sources.hosts import Hosts
@@ -38,7 +37,7 @@ class Remotes:
     def remote(self, url: str, access: Access, config: tuple[tuple[str, str], ...] = ()) -> Remote:
         if not (address := parse_address(url)):
             hint = "write it as https://host/path.git or git@host:path.git"
-            raise Failure("repo-missing", f'"{redact(url)}" is not a Git URL', hint, field=failures.URL)
+            raise Failure("repo-missing", f'"{masked(url)}" is not a Git URL', hint, field=failures.URL)
         if address.scheme == "file" and self._hosts.server:
             message = f"{address.url} is on Argo CD's own disk, which the webhook cannot see"
             raise Failure("repo-missing", message, "use an https or ssh URL", False, failures.URL)
@@ -119,8 +118,8 @@ class Remotes:
         """False if the server says that it has no such commit."""
         kept = f"refs/kept/{target.commit}"
         done = self._client.fetch(remote, objects.folder, ["--depth=1"], [f"+{target.commit}:{kept}"])
-        if "unadvertised object" in done.stderr:
-            # An old server gives out only what its refs name.
+        if done.status and "not our ref" not in done.stderr:
+            # An old server, or JGit, gives out only what its refs name.
             refspecs = [f"+{target.ref}:refs/old/one"] if target.ref else [f"+{HEADS}*:refs/old/heads/*"]
             done = self._client.fetch(remote, objects.folder, [f"--depth={1 if target.ref else DEPTHS[-1]}"], refspecs)
             if not done.status and not objects.commit(target.commit):

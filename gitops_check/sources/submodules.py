@@ -30,7 +30,8 @@ class Submodules:
                     parts[path] = fetch(_absolute(declared[path], url), gap.commit)
             except Failure as failure:
                 message = f"submodule {path}: {failure.message}"
-                gaps[path] = Gap(gap.commit, replace(failure, message=message, certain=False, field=()))
+                hint = gap.failure.hint if tree.local else failure.hint
+                gaps[path] = Gap(gap.commit, replace(failure, message=message, hint=hint, certain=False, field=()))
         key = (tree, *parts.items(), *(gap.failure.message for gap in gaps.values()))
         return self._trees.make(key, lambda: _join(tree, parts, gaps))
 

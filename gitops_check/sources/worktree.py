@@ -11,7 +11,7 @@ from gitops_check.base import limits
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
-from gitops_check.sources.objects import LINK, SUBMODULE, Objects, too_large, unfetched
+from gitops_check.sources.objects import LINK, SUBMODULE, Objects, too_large, unfetched, unless_pointer
 from gitops_check.sources.tree import Entry, Gap, Tree
 
 TITLE = "the working tree"
@@ -116,6 +116,6 @@ class _Files:
                 return os.fsencode(os.readlink(file))
             if facts.st_size > limits.RENDER_BYTES:
                 raise too_large(path)
-            return file.read_bytes()
+            return unless_pointer(path, file.read_bytes())
         except OSError as error:
             raise Failure("render-failed", f"{path}: {error.strerror}", certain=False, file=path) from None

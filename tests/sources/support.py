@@ -1,0 +1,34 @@
+import pytest
+
+from gitops_check.argocd.secrets import Repository
+from gitops_check.argocd.settings import Settings
+from gitops_check.base.failure import Failure
+from gitops_check.sources.access import Access
+
+ANYONE = Access()
+LOGIN = ("deploy", "correct-horse")
+PASSWORD = {"username": LOGIN[0], "password": LOGIN[1]}
+
+
+def secret(url, template=False, **data):
+    return Repository({"url": url, **data}, template)
+
+
+def argocd(*secrets, project="", **settings):
+    """The access of a webhook that has read all of Argo CD's Secrets."""
+    return Access(project, secrets, Settings(**settings), complete=True)
+
+
+def failure(call, *args, **options):
+    with pytest.raises(Failure) as raised:
+        call(*args, **options)
+    return raised.value
+
+
+def verdict(call, *args, **options):
+    found = failure(call, *args, **options)
+    return found.rule, found.certain
+
+
+def content(tree):
+    return {path: tree.read(path).decode() for path in tree.entries}
