@@ -14,7 +14,9 @@ _UNREACHABLE = {
     "the connection failed": r"connection refused|failed to connect|couldn't connect|unable to connect"
     r"|network is unreachable|no route to host",
 }
-_UNTRUSTED = r"host key verification failed|certificate (problem|verif)|certificate subject name|schannel.*cert"
+_UNTRUSTED = (
+    r"host key verification failed|certificate (problem|(openssl )?verif)|certificate subject name|schannel.*cert"
+)
 _REFUSED = (
     r"authentication failed|could not read (username|password)|unable to get password|permission denied \("
     r"|returned error: 40[13]|certificate required"
