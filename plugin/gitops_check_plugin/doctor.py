@@ -14,7 +14,7 @@ from gitops_check.state.api import Api, ApiError
 from gitops_check_plugin.terminal import printable
 
 _CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
-_RULES = ("project-missing", "destination-invalid", "spec-invalid")
+_RULES = ("project-missing", "destination-invalid")
 
 
 class Check(NamedTuple):
@@ -46,8 +46,8 @@ def diagnose(api: Api, namespace: str) -> list[Check]:
 def _dry_run(api: Api, namespace: str) -> tuple[Check, bool]:
     """The result, and whether it needs no further search."""
     missing = f"gitops-check-doctor-{secrets.token_hex(4)}"
-    # Broken in three ways, since the configuration may ignore a rule.
-    source = {"repoURL": "https://git.example.com/none.git"}
+    # Broken in two ways, since the configuration may ignore a rule. With no project, nothing is fetched for it.
+    source = {"repoURL": "https://git.example.com/none.git", "path": "app"}
     spec = {"project": missing, "destination": {"name": missing}, "source": source}
     body = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": missing}, "spec": spec}
     path = f"/apis/argoproj.io/v1alpha1/namespaces/{namespace}/applications"

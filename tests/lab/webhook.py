@@ -16,8 +16,14 @@ from tests.lab.processes import Service, free_port, run, wait_for
 
 CHART = Path(__file__).parents[2] / "charts" / "gitops-check"
 CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
-# Broken in two ways, so that it stays broken if a test's configuration ignores one.
-PROBE = objects.application("lab-probe", "", None, project="no-such-project", destination={"name": "no-such-cluster"})
+# Broken in two ways, in case a test's configuration ignores one. With no project, nothing is fetched for it.
+PROBE = objects.application(
+    "lab-probe",
+    "https://git.example.com/none.git",
+    "app",
+    project="no-such-project",
+    destination={"server": None, "name": "no-such-cluster"},
+)
 
 
 def render_chart(values=None, *flags, release="gitops-check", namespace="argocd"):

@@ -193,7 +193,7 @@ class Release(Service):
             return "no-such" in (response.text if response.status_code == 403 else response.headers.get("Warning", ""))
 
         self.wait_until_ready()
-        wait_for(judged, explain=lambda: probe(self.kube).text + self.logs()[-3000:])
+        wait_for(judged, explain=lambda: probe(self.kube).text + self.logs()[-1000:])
 
     @contextmanager
     def frozen(self):

@@ -4,6 +4,7 @@ import threading
 import time
 from typing import Any
 
+from gitops_check.argocd.application import Application
 from gitops_check.check.config import WebhookConfig
 from gitops_check_webhook import logs, metrics
 from gitops_check_webhook.decision import Decision, Judge
@@ -37,8 +38,8 @@ class Admission:
     def _decide(self, review: Review, seconds: float) -> Decision:
         # What a replica has not loaded yet would look absent, and an owner that it has missed would go unnoticed.
         started = time.monotonic()
-        while self._mirror.problems():
-            if time.monotonic() - started > seconds / 2 or not _changes_spec(review):
+        while self._mirror.problems() and _is_judged(review):
+            if time.monotonic() - started > seconds / 2:
                 return self._unverified(review, "this replica is not up to date with the cluster; try again shortly")
             time.sleep(0.05)
         return self._judge.decide(review, seconds - (time.monotonic() - started))
@@ -46,15 +47,15 @@ class Admission:
     def _unverified(self, review: Review, reason: str) -> Decision:
         text = f"gitops-check: unverified: {reason}"
         strict = (self._settings.mode, self._settings.unverified) == ("enforce", "deny")
-        if strict and _changes_spec(review):
-            return Decision(allowed=False, message=text, warnings=(), findings=(), outcome="denied")
-        return Decision(allowed=True, message="", warnings=(text,), findings=(), outcome="unverified")
+        if strict and _is_judged(review):
+            return Decision(allowed=False, message=text, outcome="denied")
+        return Decision(allowed=True, warnings=(text,), outcome="unverified")
 
 
-def _changes_spec(review: Review) -> bool:
+def _is_judged(review: Review) -> bool:
     if not review.object or review.object["metadata"].get("deletionTimestamp"):
         return False
-    return not review.old_object or review.object.get("spec") != review.old_object.get("spec")
+    return not review.old_object or Application(review.object, "").essence != Application(review.old_object, "").essence
 
 
 def _record(review: Review, decision: Decision, seconds: float) -> None:

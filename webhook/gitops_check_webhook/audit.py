@@ -72,22 +72,23 @@ class Audit:
                 time.sleep(0.05)
             if not self._election.leading or self._mirror.problems():
                 return False
-            self._check({id: live for id in ids[start : start + _BATCH] if (live := fleet.get(id))})
+            self._check({id: live for id in ids[start : start + _BATCH] if (live := fleet.get(id))}, started)
         self._seen = {id: seen for id, seen in self._seen.items() if fleet.get(id)}
         verdicts = self._publish()
         metrics.AUDIT_FINISHED.set_to_current_time()
         logs.info("audit finished", verdicts=verdicts, seconds=round(time.monotonic() - started, 1))
         return True
 
-    def _check(self, batch: dict[str, Live]) -> None:
+    def _check(self, batch: dict[str, Live], started: float) -> None:
+        """Each branch is looked up once in an audit, and not taken from before it."""
         if not batch:
             return
         try:
-            result = self._checker.audit(self._mirror.store.instance(), list(batch))
+            result = self._checker.audit(self._mirror.store.instance(), list(batch), not_before=started)
         except Exception:  # One Application must not cost the rest their audit.
             if len(batch) > 1:
-                for id, live in batch.items():
-                    self._check({id: live})
+                for id in batch:
+                    self._check({id: batch[id]}, started)
                 return
             metrics.CRASHES.labels("audit").inc()
             logs.crash("crashed", task="audit", application=next(iter(batch)))

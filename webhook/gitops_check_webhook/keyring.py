@@ -28,7 +28,7 @@ class Keyring:
             return found if found.intact else None
 
         current = identity("current")
-        return current and Keyring(current, identity("previous"), identity("next"))
+        return Keyring(current, identity("previous"), identity("next")) if current else None
 
     @property
     def stages(self) -> dict[str, Identity]:

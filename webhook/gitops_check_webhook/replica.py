@@ -79,7 +79,7 @@ class Replica:
             return ["shutting down"]
         problems = self._mirror.problems()
         if not self._judge.ready:
-            problems.append("leases: the other replicas' claims are not loaded")
+            problems.append("ownership: the Leases are not loaded, or new Applications are still being indexed")
         if self._registration and (problem := self._registration.problem):
             problems.append(problem)
         return problems

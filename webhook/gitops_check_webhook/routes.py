@@ -63,13 +63,13 @@ def create_app(admission: Admission, callers: Callers, find_problems: Callable[[
 def _body() -> bytes:
     stream = request.input_stream
     body = stream.read(review.REQUEST_BYTES + 1)
-    if len(body) <= review.REQUEST_BYTES:
-        return body
-    # A client that is still sending would see a broken connection, and never the reason.
-    for _ in range(_DISCARDED_MEGABYTES):
-        if not stream.read(limits.MB):
-            break
-    abort(413, f"the request is larger than {review.REQUEST_BYTES // limits.MB} MB")
+    if len(body) > review.REQUEST_BYTES:
+        # A client that is still sending would see a broken connection, and never the reason.
+        for _ in range(_DISCARDED_MEGABYTES):
+            if not stream.read(limits.MB):
+                break
+        abort(413, f"the request is larger than {review.REQUEST_BYTES // limits.MB} MB")
+    return body
 
 
 def _seconds(timeout: str) -> float:

@@ -78,7 +78,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "certfile": "/dev/null",
             "ssl_context": lambda config, default: self._replica and self._replica.tls.context,
             "pre_request": self._before_request,
-            "worker_exit": lambda arbiter, worker: self._replica and self._replica.stop(),
+            "worker_exit": self._after_worker,
         }
         for name, value in settings.items():
             self.cfg.set(name, value)
@@ -88,6 +88,10 @@ class Server(BaseApplication):  # type: ignore[misc]
         self._replica = self._build(self.draining)
         self._replica.start()
         return self._replica.app
+
+    def _after_worker(self, arbiter: Any, worker: Any) -> None:
+        if self._replica:
+            self._replica.stop()
 
     def _before_request(self, worker: Any, request: Any) -> None:
         if self.draining.is_set():
