@@ -8,6 +8,9 @@ def glob_match(pattern: str, text: str, separator: str = "") -> bool:
     """As gobwas/glob: `*` and `?` stop only at the separator, `**` never, and `{a,b}` alternates."""
     if pattern in ("*", "**") and not separator:
         return True
+    # The library lets the two ends overlap, so that app-*-prod matches app-prod.
+    if (ends := _TWO_ENDS.fullmatch(pattern)) and (ends[2] == "**" or not separator):
+        return text.startswith(ends[1]) and text.endswith(ends[3])
     return _match(_parse(pattern, separator, braces=True), text)
 
 
@@ -28,6 +31,7 @@ def glob_or_regex_match(pattern: str, text: str) -> bool:
 
 # One character, a run of characters that stops at the given one, or alternatives.
 _Token = re.Pattern[str] | str | list[list["_Token"]]
+_TWO_ENDS = re.compile(r"([^*?\[{\\]+)(\*\*?)([^*?\[{\\]+)")
 _GOBWAS_CLASS = re.compile(r"\[(!?+)(?:(.)-(.)|(?!.-)((?:\\.|[^\]\\])+))\]", re.DOTALL)
 _GO_ITEM = r"(\\.|[^\]\\-])(?:-(\\.|[^\]\\-]))?"
 _GO_CLASS = re.compile(rf"\[(\^?+)((?:{_GO_ITEM})+)\]", re.DOTALL)

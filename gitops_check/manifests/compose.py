@@ -1,64 +1,23 @@
 """Builds one YAML document from the parser's events, with no recursion and with bounded aliases."""
 
 import base64
-import binascii
+import json
 import math
-from collections.abc import Iterator
+import re
 from typing import Any
 
-import yaml
+from yaml import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
 
 from gitops_check.base import limits
-from gitops_check.manifests.scalars import as_key, resolve
+from gitops_check.manifests.events import YamlError, events
+from gitops_check.manifests.scalars import as_key, is_timestamp, resolve
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+__all__ = ["YamlError", "compose", "scalar"]
+
 _TAG = "tag:yaml.org,2002:"
-_NO_KEY, _MERGE = object(), object()
-
-
-class YamlError(Exception):
-    def __init__(self, cause: str, line: int | None = None, *, limit: bool = False) -> None:
-        super().__init__(f"line {line}: {cause}" if line else cause)
-        self.cause = cause
-        self.line = line
-        # One of our own limits was passed, so Argo CD may still read the file.
-        self.limit = limit
-
-
-def events(text: str, first_line: int = 1) -> Iterator[Any]:
-    """The events of the nodes of the first document."""
-    try:
-        parser = _Parser(text)
-        parser.get_event()
-        if isinstance(parser.get_event(), yaml.DocumentStartEvent):
-            while type(event := parser.get_event()) is not yaml.DocumentEndEvent:
-                yield event
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line if error.problem_mark else 0
-        # An unclosed quote or a key with no colon is noticed late; the mistake is where it began.
-        if error.context_mark and error.context in ("while scanning a quoted scalar", "while scanning a simple key"):
-            line = error.context_mark.line
-        lines = text.split("\n")
-        line = min(line, len(lines) - 1)
-        raise YamlError(_explain(error, lines[line]), first_line + line) from None
-    except yaml.reader.ReaderError as error:
-        before = text.encode(errors="replace")[: error.position]
-        raise YamlError(error.reason, first_line + before.count(b"\n")) from None
-    except UnicodeError:
-        raise YamlError("the text is not valid Unicode", first_line) from None
-
-
-def _explain(error: yaml.MarkedYAMLError, line: str) -> str:
-    problem = error.problem or "not valid YAML"
-    if "\t" in line[: len(line) - len(line.lstrip())]:
-        return "a tab is used for indentation; use spaces"
-    if error.context == "while scanning a quoted scalar" and "end of stream" in problem:
-        return "a quote is never closed"
-    if "expected key" in problem or "expected '-' indicator" in problem:
-        return f"{problem}; check the indentation"
-    if "mapping values are not allowed" in problem:
-        return f"{problem}; check the indentation, and quote a value that holds ': '"
-    return problem
+_BASE_64 = re.compile(r"([A-Za-z0-9+/]{4})*+([A-Za-z0-9+/]{2}(==|[A-Za-z0-9+/]=))?")
+# What the open collection expects next, when that is not the value of an ordinary key.
+_ITEM, _KEY, _MERGE = object(), object(), object()
 
 
 def scalar(event: Any) -> Any:
@@ -67,84 +26,108 @@ def scalar(event: Any) -> Any:
         return event.value if event.style else resolve(event.value)
     kind = event.tag.removeprefix(_TAG)
     if kind == "binary":
-        try:
-            return base64.b64decode(event.value).decode(errors="replace")
-        except binascii.Error:
-            raise ValueError("a !!binary value is not base64") from None
+        if not _BASE_64.fullmatch(text := re.sub("[\r\n]", "", event.value)):
+            raise ValueError("a !!binary value is not base64")
+        return base64.b64decode(text).decode(errors="replace")
     wanted = {"int": (int,), "float": (int, float), "bool": (bool,), "null": (type(None),)}.get(kind)
-    if wanted is None:
+    if wanted is None and (kind != "timestamp" or is_timestamp(event.value)):
         return event.value
-    if type(value := resolve(event.value)) not in wanted:
+    if type(value := resolve(event.value)) not in (wanted or ()):
         raise ValueError(f"a value does not fit its tag !!{kind}")
-    return value
+    return float(value or 0) if kind == "float" else value
 
 
 def compose(text: str, first_line: int = 1) -> Any:
     """The first document of `text` as JSON data. An alias shares its anchor's value, so treat it as read-only."""
     anchors: dict[str, tuple[Any, int, int] | None] = {}  # value, nodes, depth; None while still open
-    stack: list[tuple[Any, Any, str | None, int, int]] = []
+    stack: list[tuple[Any, Any, bool, str | None, int, int]] = []
     top: list[Any] = []
     parent: Any = top
-    key: Any = _NO_KEY
-    nodes = aliased = deepest = 0
+    key: Any = _ITEM
+    flow = False
+    aliased = deepest = 0
+    # Most plain scalars are keys that came before. Sharing them saves memory too.
+    plain: dict[str, Any] = {}
     event: Any = None
+    infinite: Any = None
     try:
-        for event in events(text, first_line):
+        for count, event in enumerate(events(text, first_line)):
             kind = type(event)
-            nodes += 1
-            if kind is yaml.ScalarEvent:
-                value = scalar(event)
-                if type(value) is float and not math.isfinite(value):
-                    raise ValueError(f"{event.value} has no JSON form; quote it")
-                if event.anchor:
-                    anchors[event.anchor] = (value, 1 + len(event.value) // 100, 0)
-                if value == "<<" and key is _NO_KEY and not event.style and type(parent) is dict:
+            if kind is ScalarEvent:
+                value = event.value
+                if flow and "?" in value and not event.style:
+                    raise ValueError("a value inside [ ] or { } holds a ?; quote it")
+                if value in plain and not event.style and event.tag is None:
+                    value = plain[value]
+                elif value == "<<" and key is _KEY and (event.implicit[0] or event.tag == _TAG + "merge"):
                     key = _MERGE
                     continue
-            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-                stack.append((parent, key, event.anchor, nodes, deepest))
-                deepest = _within_nesting(len(stack), first_line + event.start_mark.line)
+                elif event.tag or not event.style:
+                    value = scalar(event)
+                    if type(value) is float and not math.isfinite(value):
+                        infinite = infinite if key is _KEY else event
+                    elif event.tag is None and value != "<<":
+                        plain[event.value] = value
+                if event.anchor:
+                    anchors[event.anchor] = (value, 1 + len(event.value) // 100, 0)
+            elif kind is MappingStartEvent or kind is SequenceStartEvent:
+                stack.append((parent, key, flow, event.anchor, count + aliased, deepest))
+                if (deepest := len(stack)) > limits.NESTING:
+                    raise _too_deep(first_line + event.start_mark.line)
                 if event.anchor:
                     anchors[event.anchor] = None
-                parent, key = ({} if kind is yaml.MappingStartEvent else []), _NO_KEY
+                parent, key = ({}, _KEY) if kind is MappingStartEvent else ([], _ITEM)
+                flow = event.flow_style
                 continue
-            elif kind is yaml.AliasEvent:
-                if not (anchored := anchors.get(event.anchor)):
-                    problem = "contains itself" if event.anchor in anchors else "is not defined"
-                    raise ValueError(f"the anchor {event.anchor} {problem}")
-                value, size, depth = anchored
-                nodes += size
-                aliased += size
+            elif kind is AliasEvent:
+                value, size, depth = _anchored(anchors, event.anchor, merged=key is _MERGE)
                 line = first_line + event.start_mark.line
-                deepest = max(deepest, _within_nesting(len(stack) + depth, line))
-                if aliased > limits.ALIAS_NODES:
+                if (deepest := max(deepest, len(stack) + depth)) > limits.NESTING:
+                    raise _too_deep(line)
+                if (aliased := aliased + size) > limits.ALIAS_NODES:
                     raise YamlError(f"aliases expand to more than {limits.ALIAS_NODES:,} nodes", line, limit=True)
             else:
                 value = parent
-                parent, key, anchor, before, outer = stack.pop()
+                parent, key, flow, anchor, before, outer = stack.pop()
                 if anchor and anchors[anchor] is None:
-                    anchors[anchor] = (value, nodes - before, deepest - len(stack))
-                deepest = max(deepest, outer)
+                    anchors[anchor] = (value, count + aliased - before, deepest - len(stack))
+                if outer > deepest:
+                    deepest = outer
 
-            if type(parent) is list:
-                parent.append(value)
-            elif key is _NO_KEY:
+            if key is _KEY:
                 key = value if type(value) is str else _key(value)
+            elif key is _ITEM:
+                parent.append(value)
+            elif key is _MERGE:
+                _merge(parent, value)
+                key = _KEY
             else:
-                if key is _MERGE:
-                    _merge(parent, value)
-                else:
-                    parent[key] = value
-                key = _NO_KEY
+                parent[key] = value
+                key = _KEY
     except ValueError as error:
         raise YamlError(str(error), first_line + event.start_mark.line) from None
+    if infinite:
+        _refuse_unless_replaced(top, infinite, first_line)
     return top[0] if top else None
 
 
-def _within_nesting(depth: int, line: int) -> int:
-    if depth > limits.NESTING:
-        raise YamlError(f"nested more than {limits.NESTING} levels deep", line, limit=True)
-    return depth
+def _anchored(anchors: dict[str, tuple[Any, int, int] | None], name: str, *, merged: bool) -> tuple[Any, int, int]:
+    if not (anchored := anchors.get(name)):
+        raise ValueError(f"the anchor {name} {'contains itself' if name in anchors else 'is not defined'}")
+    if merged and not isinstance(anchored[0], dict):
+        raise ValueError(f"<< needs a map, and the anchor {name} is not one")
+    return anchored
+
+
+def _too_deep(line: int) -> YamlError:
+    return YamlError(f"nested more than {limits.NESTING} levels deep", line, limit=True)
+
+
+def _refuse_unless_replaced(document: Any, infinite: Any, first_line: int) -> None:
+    try:
+        json.dumps(document, allow_nan=False)
+    except ValueError:
+        raise YamlError(f"{infinite.value} has no JSON form; quote it", first_line + infinite.start_mark.line) from None
 
 
 def _key(value: Any) -> str:
@@ -152,6 +135,8 @@ def _key(value: Any) -> str:
         raise ValueError("a key is null; quote it")
     if isinstance(value, dict | list):
         raise ValueError("a map or list is used as a key; quote a value that starts with {{")
+    if type(value) is int and value >= 2**63:
+        raise ValueError("a key is too large a number; quote it")
     return as_key(value)
 
 

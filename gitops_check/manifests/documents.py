@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from gitops_check.base import limits
 from gitops_check.manifests.compose import YamlError, compose
 
 _SEPARATOR = re.compile(r"^---(.*)\n?", re.MULTILINE)
+_NOT_SPACE = re.compile(r"\S")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,19 +77,23 @@ def load(data: bytes | str) -> Any:
     return compose(text)
 
 
-def _refuse_constant(name: str) -> None:
-    raise ValueError(name)
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
 
 
 def _json_stream(text: str) -> list[Document] | None:
     """JSON values one after another, or None where the YAML parser must read the text or say what is wrong."""
-    decoder = json.JSONDecoder(parse_constant=_refuse_constant)
+    decoder = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
     found, start, line = [], 0, 1
     try:
-        while text[start:].strip():
-            value, end = decoder.raw_decode(text, len(text) - len(text[start:].lstrip()))
+        while first := _NOT_SPACE.search(text, start):
+            value, end = decoder.raw_decode(text, first.start())
             if too_deep(value):
                 return None
+            if _SURROGATE.search(text, start, end):  # Go replaces half a pair, which Python could not encode later
+                value = json.loads(re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
             found.append(Document(text[start:end], line, value))
             start, line = end, line + text.count("\n", start, end)
     except (ValueError, RecursionError):

@@ -3,12 +3,13 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from gitops_check.base.failure import FieldPath
-from gitops_check.manifests.compose import YamlError, events, scalar
+from gitops_check.manifests.compose import scalar
+from gitops_check.manifests.events import YamlError, events
 from gitops_check.manifests.scalars import as_key
 
 
@@ -59,34 +60,48 @@ def _spot(event: Any, path: FieldPath, key_mark: Any, first_line: int) -> Spot:
         mark = key_mark if path and isinstance(path[-1], str) else start
         return Spot(path, first_line + mark.line, mark.column + 1, anchor=event.anchor)
     line, column = start.line, start.column
-    if event.anchor and not event.style:  # the node starts at its anchor, the literal after it
+    if (event.anchor or event.tag) and not event.style:  # the node starts there, the literal after it
         line, column = event.end_mark.line, max(0, event.end_mark.column - len(event.value))
     return Spot(path, first_line + line, column + 1, event.value, event.style or "", anchor=event.anchor)
 
 
+class _Node(NamedTuple):
+    spot: Spot
+    # In file order, since a later key or merge replaces an earlier one.
+    children: list[tuple[str | int, "_Node"]]
+
+
 def locate(text: str, path: FieldPath, first_line: int = 1) -> Spot | None:
     """The value at `path`, through aliases and merges, or else its nearest ancestor that is written out."""
-    written: dict[FieldPath, Spot] = {}
-    targets: dict[FieldPath, FieldPath] = {}
-    anchors: dict[str, FieldPath] = {}
+    ancestors: list[_Node] = []
+    anchors: dict[str, _Node] = {}
     for spot in spots(text, first_line):
-        written[spot.path] = spot
+        node = anchors.get(spot.alias or "") or _Node(spot, [])
         if spot.anchor:
-            anchors[spot.anchor] = spot.path
-        if spot.alias in anchors:
-            targets[spot.path] = anchors[spot.alias]
-
-    def child(parent: FieldPath, step: str | int, hops: int = 0) -> FieldPath | None:
-        parent = targets.get(parent, parent)
-        if (*parent, step) in written:
-            return targets.get((*parent, step), (*parent, step))
-        merged = [each for each in written if each[: len(parent) + 1] == (*parent, "<<") and hops < 4]
-        sources = (each for each in merged if len(each) <= len(parent) + 2)
-        return next(filter(None, (child(each, step, hops + 1) for each in sources)), None)
-
-    here: FieldPath = ()
+            anchors[spot.anchor] = node
+        del ancestors[len(spot.path) :]
+        if ancestors:
+            ancestors[-1].children.append((spot.path[-1], node))
+        ancestors.append(node)
+    if not ancestors:
+        return None
+    here = ancestors[0]
     for step in path:
-        if (below := child(here, step)) is None:
+        if not (below := _child(here, step)):
             break
         here = below
-    return written.get(here)
+    return here.spot
+
+
+def _child(parent: _Node, step: str | int) -> _Node | None:
+    pending, merged = list(parent.children), set()
+    while pending:
+        key, node = pending.pop()
+        if key == step:
+            return node
+        if key == "<<" and id(node) not in merged:
+            merged.add(id(node))
+            # Of a list of maps, the first wins.
+            is_list = node.children and node.children[0][0] == 0
+            pending += [("<<", each) for _, each in reversed(node.children)] if is_list else node.children
+    return None

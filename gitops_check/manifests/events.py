@@ -1,0 +1,91 @@
+"""Parses YAML with libyaml, whose scanner differs in a few places from the Go port that Argo CD uses."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from gitops_check.base import limits
+
+_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+# Go takes the : of {key:} as text and \' as a quote. Each is hidden from libyaml behind one private-use character,
+# which keeps every position.
+_COLON, _BACKSLASH = "\U000ffff0", "\U000ffff1"
+_REVEAL = {ord(_COLON): ":", ord(_BACKSLASH): None}
+
+
+class YamlError(Exception):
+    def __init__(self, cause: str, line: int | None = None, *, limit: bool = False) -> None:
+        super().__init__(f"line {line}: {cause}" if line else cause)
+        self.cause = cause
+        self.line = line
+        # One of our own limits was passed, so Argo CD may still read the file.
+        self.limit = limit
+
+
+def events(text: str, first_line: int = 1) -> Iterator[Any]:
+    """The events of the nodes of the first document."""
+    text = text.removeprefix("\ufeff")
+    slashes, done, mended = "\\/" in text, 0, 0
+    while True:
+        try:
+            parser = _Parser(text)
+            parser.get_event()
+            if not isinstance(parser.get_event(), yaml.DocumentStartEvent):
+                return
+            for event in itertools.islice(iter(parser.get_event, None), done, None):
+                if type(event) is yaml.DocumentEndEvent:
+                    return
+                if (mended or slashes) and type(event) is yaml.ScalarEvent:
+                    _as_in_go(event, text, first_line)
+                done += 1
+                yield event
+        except yaml.MarkedYAMLError as error:
+            if not (hidden := _hide(text, error)):
+                raise _explain(error, text, first_line) from None
+            text, mended = hidden, mended + 1
+            if mended * len(text) > limits.FILE_BYTES:
+                raise YamlError(
+                    "too many uses of \\' or {key:} for a file this large", first_line, limit=True
+                ) from None
+        except yaml.reader.ReaderError as error:
+            before = text.encode(errors="replace")[: error.position]
+            raise YamlError(error.reason, first_line + before.count(b"\n")) from None
+        except UnicodeError:
+            raise YamlError("the text is not valid Unicode", first_line) from None
+
+
+def _hide(text: str, error: yaml.MarkedYAMLError) -> str | None:
+    at = error.problem_mark.index if error.problem_mark else 0
+    if error.problem == "found unexpected ':'" and text.startswith(":", at):
+        return text[:at] + _COLON + text[at + 1 :]
+    if error.problem == "found unknown escape character" and text.startswith("\\'", at):
+        return text[:at] + _BACKSLASH + text[at + 1 :]
+    return None
+
+
+def _as_in_go(event: Any, text: str, first_line: int) -> None:
+    event.value = event.value.translate(_REVEAL)
+    if event.style == '"' and "\\/" in re.findall(r"\\.", text[event.start_mark.index : event.end_mark.index]):
+        raise YamlError("\\/ is no escape in Argo CD's YAML; drop the backslash", first_line + event.start_mark.line)
+
+
+def _explain(error: yaml.MarkedYAMLError, text: str, first_line: int) -> YamlError:
+    number = error.problem_mark.line if error.problem_mark else 0
+    # An unclosed quote or a key with no colon is noticed late; the mistake is where it began.
+    if error.context_mark and error.context in ("while scanning a quoted scalar", "while scanning a simple key"):
+        number = error.context_mark.line
+    lines = text.split("\n")
+    line = lines[number := min(number, len(lines) - 1)]
+    problem = error.problem or "not valid YAML"
+    if "\t" in line[: len(line) - len(line.lstrip())]:
+        problem = "a tab is used for indentation; use spaces"
+    elif error.context == "while scanning a quoted scalar" and "end of stream" in problem:
+        problem = "a quote is never closed"
+    elif "expected key" in problem or "expected '-' indicator" in problem:
+        problem += "; check the indentation"
+    elif "mapping values are not allowed" in problem:
+        problem += "; check the indentation, and quote a value that holds ': '"
+    return YamlError(problem, first_line + number, limit="nesting depth" in problem)
