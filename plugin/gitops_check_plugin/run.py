@@ -2,15 +2,23 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gitops_check.base import limits
-from gitops_check.check.result import Result
+from gitops_check.base.findings import Finding
+from gitops_check.check.result import Checked, Result
+from gitops_check.rules.projects import PROJECT_MISSING
+from gitops_check.rules.rule import Doubt
 from gitops_check_plugin.arguments import Options
 from gitops_check_plugin.errors import CannotRun
 from gitops_check_plugin.roots.entries import Plan, Planned
 from gitops_check_plugin.roots.planning import plan
 from gitops_check_plugin.workspace import Workspace
+
+_ELSEWHERE = Doubt(
+    "projects seem to be applied apart from this root",
+    "list the project under projects: in .gitops-check.yaml, add its file to the root's paths, or use --snapshot",
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,22 @@ def _check(workspace: Workspace, planned: Planned) -> Result:
     lacking = {each.application for each in result.findings if each.rule == "project-missing"}
     projects = {each.application.project for each in result.applications if each.id in lacking}
     # With a cluster it is known which of them were applied.
-    if not workspace.instance.fleet and (elsewhere := projects.intersection(planned.projects_beside)):
-        return workspace.check(planned.root, sorted(elsewhere))
-    return result
+    if workspace.instance.fleet or not (elsewhere := projects.intersection(planned.projects_beside)):
+        return result
+    result = workspace.check(planned.root, sorted(elsewhere))
+    assumed = {each.id: each for each in result.applications if each.application.project in elsewhere}
+    applications = (
+        replace(each, verdict="unverified") if each.id in assumed and each.verdict == "pass" else each
+        for each in result.applications
+    )
+    return replace(
+        result, applications=tuple(applications), findings=(*result.findings, *map(_assumed, assumed.values()))
+    )
+
+
+def _assumed(checked: Checked) -> Finding:
+    project = checked.application.project
+    finding = PROJECT_MISSING.finding(
+        f'this root does not declare project "{project}"', doubt=_ELSEWHERE, subject=project
+    )
+    return replace(finding, root=checked.root, application=checked.id, file=checked.file, line=checked.line)

@@ -44,8 +44,8 @@ class Workspace:
         """The same, as if the working tree were that revision."""
         earlier = copy.copy(self)
         earlier.checkout = self.checkout.at(ref, offline=self.options.offline, cache=self._cache)
-        # Its files then have the same names in findings as the working tree's.
-        earlier.checkout.tree.local = self.checkout.root
+        # An unchanged fault must read the same in both.
+        earlier.checkout.tree.local, earlier.checkout.tree.title = self.checkout.root, self.checkout.tree.title
         earlier._opened = {**self._opened, self.checkout.root: earlier.checkout}
         earlier._start({url: earlier._opened[each.root] for url, each in self._checkouts.items()})
         return earlier

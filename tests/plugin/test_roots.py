@@ -233,3 +233,16 @@ def test_a_repository_with_no_application_cannot_be_checked(bare):
     outcome = bare({"map.yaml": dump(config_map("alone"))})
     assert (outcome.status, outcome.out) == (2, "")
     assert "no Application" in outcome.err
+
+
+def test_variants_of_one_application_side_by_side_are_alternatives(bare):
+    outcome = bare({"apps/web.yaml": app("web"), "apps/web-arm.yaml": app("web", directory={"recurse": True})})
+    assert (len(outcome.roots), outcome.status) == (2, 0)
+
+
+def test_where_most_projects_come_from_elsewhere_only_a_misspelt_one_is_missing(bare):
+    projects = {"mail": "mail", "chat": "chat", "video": "video", "web": "shopp"}
+    files = {f"apps/{name}.yaml": app(name, project=each) for name, each in projects.items()}
+    outcome = bare(files | workloads(*projects) | {"shop.yaml": dump(project("shop"))})
+    assert [each["application"] for each in outcome.findings("error")] == ["argocd/web"]
+    assert [len(each["applications"]) for each in outcome.findings("unverified")] == [3]

@@ -3,12 +3,15 @@
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
+from gitops_check.base.suggest import nearest
 from gitops_check.check.inputs import Root
 from gitops_check.check.origins import shown
 from gitops_check.check.result import Result
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.state.instance import describes_instance
+from gitops_check_plugin.roots.documents import deployed
 from gitops_check_plugin.roots.entries import Plan, Planned, entry_of
 from gitops_check_plugin.roots.grouping import environment_of, instances
 from gitops_check_plugin.roots.names import environment
@@ -95,7 +98,16 @@ class Discovery:
         others = [unit for unit in others if environment_of(unit) <= own or not own]
         known = {name for unit in others for name in self._known_to(unit)}
         known |= {(each.kind, each.name) for candidate in self._settings for each in self._declared(candidate)}
-        return {name for kind, name in known if kind == "AppProject"}
+        return {name for kind, name in known if kind == "AppProject"} | self._made_elsewhere
+
+    @cached_property
+    def _made_elsewhere(self) -> set[str]:
+        """One undeclared project is a slip. If most are, something outside the repository makes them."""
+        contents = [each.content for each in self._candidates if not each.aside]
+        declared = {each.name for content in contents for each in content.settings if each.kind == "AppProject"}
+        used = {deployed(each).project for content in contents for each in content.applications} - {"default"}
+        undeclared = {name for name in used - declared if "{{" not in name and not nearest(name, declared)}
+        return undeclared if declared and len(undeclared) > max(2, len(used & declared)) else set()
 
 
 def _named_apart(roots: Sequence[Planned]) -> Iterator[Planned]:

@@ -15,7 +15,7 @@ class Planned:
     # As reports show them.
     paths: Sequence[str]
     values: Sequence[str] = ()
-    # Projects that the repository declares where this root does not lead.
+    # Projects that this root does not declare, but that may well exist.
     projects_beside: Collection[str] = ()
 
 

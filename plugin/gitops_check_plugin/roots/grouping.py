@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import combinations
 from typing import TypeVar
 
+from gitops_check_plugin.roots.documents import deployed
 from gitops_check_plugin.roots.names import environment
 from gitops_check_plugin.roots.survey import Unit
 
@@ -63,7 +64,16 @@ def _is_slip(units: Sequence[Unit]) -> bool:
     """Two plain files side by side with one name are a copy that was not renamed."""
     paths = [unit.candidate.path for unit in units]
     places = {(posixpath.dirname(path), environment(posixpath.basename(path))) for path in paths}
-    return len(units) == 2 and len(places) == 1 and not any(unit.structured for unit in units)
+    if len(units) != 2 or len(places) != 1 or any(unit.structured for unit in units):
+        return False
+    # web.yaml and web-arm.yaml that deploy one thing to one place are variants to choose from.
+    shorter, longer = sorted((posixpath.splitext(path)[0] for path in paths), key=len)
+    return not longer.startswith(shorter) or _purpose(units[0]) != _purpose(units[1])
+
+
+def _purpose(unit: Unit) -> list[object]:
+    applications = map(deployed, unit.candidate.content.applications)
+    return [(each.spec.get("destination"), [(one.path, one.chart) for one in each.sources]) for each in applications]
 
 
 def _split(units: list[Unit], rivals: dict[Unit, set[Unit]], depth: int) -> tuple[list[Unit], list[list[Unit]]]:

@@ -1,0 +1,105 @@
+"""The commands against a real API server."""
+
+import socket
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.lab.objects import application, dump, project, secret
+from tests.plugin.support import CHART, URL, app, workloads
+
+REPOSITORY = {"argocd.argoproj.io/secret-type": "repository"}
+
+
+def repo_server(version):
+    pod = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": f"argocd:v{version}"}]}}
+    metadata = {"name": "argocd-repo-server", "namespace": "argocd"}
+    spec = {"selector": {"matchLabels": {"a": "b"}}, "template": pod}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
+
+
+@pytest.fixture(scope="module")
+def populated(kube):
+    kube.apply(
+        project("shop"),
+        secret("login", "argocd", {"url": URL, "password": "hunter2"}, labels=REPOSITORY),
+        application("web", URL, "workloads/web", project="shop"),
+        application("gone", URL, "nowhere"),
+    )
+    return kube
+
+
+@pytest.fixture
+def live(populated, repo, cli, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(populated.kubeconfig))
+    repo.commit(workloads("web", "db"))
+    return cli
+
+
+def kubeconfig_at(kube, server, file):
+    config = yaml.safe_load(Path(kube.kubeconfig).read_text())
+    config["clusters"][0]["cluster"]["server"] = server
+    file.write_text(dump(config))
+    return file, config["current-context"]
+
+
+def test_the_current_context_is_used_and_the_report_says_so(live, repo):
+    repo.write({"apps/a.yaml": app("db", project="shopp"), "apps/b.yaml": app("rival", "workloads/web")})
+    outcome = live("--offline", "-o", "json")
+    assert outcome.errors == ["project-missing", "resource-shared"]
+    assert outcome.json["cluster"].startswith("context ")
+    assert live("--offline", "-o", "json", "--local").errors == []
+
+
+@pytest.mark.parametrize("listening", [False, True], ids=["refusing", "silent"])
+def test_a_context_that_does_not_answer_is_passed_over_unless_it_was_named(live, kube, repo, tmp_path, listening):
+    repo.write({"apps/db.yaml": app("db")})
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listening:
+            server.listen()
+        file, context = kubeconfig_at(kube, f"https://127.0.0.1:{server.getsockname()[1]}", tmp_path / "config")
+        outcome = live("--kubeconfig", file, "-o", "json")
+    assert (outcome.status, outcome.json["cluster"]) == (0, None)
+    assert f"context {context} was not used" in outcome.json["notes"][0]
+    assert live("--kubeconfig", file, "--context", context).status == 2
+
+
+def test_a_user_who_may_not_see_argo_cd_gets_the_files_checked(live, kube, repo):
+    repo.write({"apps/db.yaml": app("db")})
+    outcome = live("--kubeconfig", kube.kubeconfig_for("nobody"), "-o", "json")
+    assert (outcome.status, outcome.json["cluster"], len(outcome.json["notes"])) == (0, None, 1)
+
+
+def test_audit_checks_all_or_the_named_applications(live):
+    assert live("audit", "--offline", "-A", "-o", "json").errors == ["path-missing"]
+    outcome = live("-n", "argocd", "audit", "web", "--offline", "-o", "json")
+    assert [(each["name"], each["verdict"]) for each in outcome.json["applications"]] == [("web", "pass")]
+    assert 'did you mean "web"?' in live("audit", "wbe").err
+
+
+def test_a_snapshot_has_no_secret_and_gives_the_clusters_answers(live, repo, tmp_path, monkeypatch):
+    snapshot = live("snapshot", "--offline").out
+    assert "hunter2" not in snapshot
+    (tmp_path / "cluster.json").write_text(snapshot)
+    monkeypatch.delenv("KUBECONFIG")
+    repo.write({"apps/a.yaml": app("db", project="shopp"), "apps/b.yaml": app("rival", "workloads/web")})
+    outcome = live("--snapshot", tmp_path / "cluster.json", "--offline", "-o", "json")
+    assert outcome.errors == ["project-missing", "resource-shared"]
+
+
+def test_tree_with_no_path_asks_the_cluster(live):
+    outcome = live("tree", "--offline", "--owner-of", "ConfigMap/default/web")
+    assert outcome.out == "ConfigMap default/web is owned by argocd/web\n"
+
+
+def test_doctor_and_recover_reach_the_cluster(live):
+    assert (live("doctor").status, live("recover").status) == (1, 0)
+
+
+@pytest.mark.parametrize(("version", "warned"), [("3.5.1", True), ("3.4.3", False)])
+def test_a_helm_of_another_major_version_than_argo_cds_is_warned_of(live, kube, repo, version, warned):
+    kube.apply(repo_server(version))
+    repo.write({"apps/db.yaml": app("db", "chart"), "chart/Chart.yaml": CHART})
+    assert ("Argo CD 3.5.1 ships helm 4" in live("--offline").out) == warned
