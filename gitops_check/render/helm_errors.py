@@ -18,7 +18,7 @@ from gitops_check.render.tools import RULE
 _PLACE = re.compile(r"([^\s(\"]+/templates/[^:\n\"]+):(\d+)(?::\d+)?")
 _NOISE = re.compile(
     r"Use --debug flag to render out invalid YAML|error converting YAML to JSON: |error unmarshaling JSON: "
-    r"|while decoding JSON: |error reading yaml document: |\b(?:yaml|json): "
+    r"|while decoding JSON: |error reading yaml document: |cannot unmarshal yaml document: |(?<![\w.])(?:yaml|json): "
 )
 
 
@@ -38,6 +38,8 @@ def explain(error: str, job: Job, chart: Chart, inputs: Mapping[str, Input]) -> 
         path = posixpath.join(job.folder, found[1])
         if path in job.tree.entries and "subchart" not in error and "unpacking" not in error:
             return _bad_values(job, Input(TreeFile(job.tree, path), path, ()), found[2])
+    if found := re.search(r'failing loading "(.*?)"', error):
+        return Failure(RULE, f"the chart's values.schema.json refers to {one_line(found[1])}, which Helm cannot load")
     if "meet the specifications of the schema" in error:
         faults = [line.strip().removeprefix("- ") for line in error.splitlines() if line.lstrip().startswith("- ")]
         message = f"the values do not fit the chart's schema: {one_line('; '.join(faults) or error.partition(':')[2])}"
@@ -68,6 +70,9 @@ def _bad_template(chart: Chart, error: str, place: re.Match[str]) -> Failure:
 
 def _bad_values(job: Job, value: Input, cause: str) -> Failure:
     content, line = value.content, None
+    if isinstance(content, bytes) and "valueFiles" in value.field:
+        # What a server sent may not be meant for whoever reads the message.
+        return Failure(RULE, f"{one_line(value.title)} is not a YAML map of values", field=value.field)
     problem = f"cannot be read: {one_line(cause)}"
     try:
         if not isinstance(load(content if isinstance(content, bytes) else content.tree.read(content.path)), dict):

@@ -15,7 +15,7 @@ from gitops_check.render.kustomize_closure import Closure
 from gitops_check.render.kustomize_entries import UNRESTRICTED, Entry, Layer
 from gitops_check.render.messages import one_line
 from gitops_check.render.parsing import unreadable
-from gitops_check.render.paths import is_file
+from gitops_check.render.paths import is_file, relative
 from gitops_check.render.tools import RULE
 
 _DESCENT = re.compile(r"(?:recursed accumulation of|couldn't make target for|recursed merging from) path '([^']*)': ")
@@ -24,7 +24,7 @@ _ENTRY = re.compile(r"(?:accumulating|merging) resources from '([^']*)': ")
 _NOISE = re.compile(
     r"'?: (?:must build at directory|unable to run:|couldn't make target).*| in (?:File:|object) .*| with config: `.*`"
     r"|accumulating (?:resources|components): |accumulat\w+ ?(?:err=|Directory: )['\"]?|invalid Kustomization: "
-    r"|MalformedYAMLError: |error converting YAML to JSON: |\b(?:yaml|json): |^Error: |error unmarshaling JSON: "
+    r"|MalformedYAMLError: |error converting YAML to JSON: |(?<![\w.])(?:yaml|json): |^Error: |error unmarshaling JSON: "
     r"|while decoding JSON: |(?<=literal sources) \[.*\]|(?<=invalid literal source) \S+,| \[patch: .*\]"
     r"|map\[string\]interface \{\}(?:\(nil\)|\{.*\}): |Use --debug flag to render out invalid YAML",
     re.DOTALL,
@@ -49,11 +49,16 @@ def explain(error: str, job: Job, closure: Closure) -> Failure:
     cause = _NOISE.sub("", _ENTRY.split(inner)[-1]).strip().rstrip('"' if "Directory: " in error else "")
     mentioned = [named, *(each[1] for each in _ID.findall(cause)), *re.findall(r'"([^"]+)"', cause)]
     cause = _ID.sub(lambda id: f"{id[1]} {'' if id[3] == '[noNs]' else id[3] + '/'}{id[2]}", cause)
+    if named in closure.remotes.urls and "already registered" not in cause:
+        # What a server sent may not be meant for whoever reads the message.
+        cause = "it does not hold Kubernetes objects that Kustomize can read"
     for name, url in closure.remotes.urls.items():
         cause, named = cause.replace(name, url), named.replace(name, url)
 
     if named and not layer.via and (broken := _broken_file(layer, named)):
         return broken
+    if not named:
+        mentioned += [relative(each, layer.folder) for each in re.findall(r"'([^']+)'", cause)]
     entry, hint, certain = Entry(layer, _mention(layer, mentioned), named), None, True
     if unknown := re.search(r'unknown field "(.*?)"', cause):
         cause, hint = f'Kustomize has no field "{unknown[1]}"', did_you_mean(unknown[1], _FIELDS.split())
