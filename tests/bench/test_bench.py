@@ -1,0 +1,26 @@
+import sys
+
+import pytest
+
+from bench.table import Figure
+from tests.lab.environment import PROJECT
+from tests.lab.processes import run
+
+
+@pytest.mark.parametrize(
+    ("figure", "cells"),
+    [
+        (Figure("a", 3, "s", 2, "bare", times=1.5), ["a", "3 s", "bare: 2 s", "1.50 ×", "≤ 1.5 ×", "met"]),
+        (Figure("a", 3.1, "s", 2, "bare", times=1.5), ["a", "3.1 s", "bare: 2 s", "1.55 ×", "≤ 1.5 ×", "**missed**"]),
+        (Figure("a", 1, "", at_most=0), ["a", "1", "", "", "≤ 0", "**missed**"]),
+        (Figure("a", 1234.4, "MB"), ["a", "1,234 MB", "", "", "", ""]),
+    ],
+)
+def test_a_figure_is_judged_against_its_target(figure, cells):
+    assert figure.cells() == cells
+
+
+@pytest.mark.argocd
+def test_every_row_of_the_benchmark_runs():
+    output = run(sys.executable, "-m", "bench", "--scale=0.01", "--rounds=1", cwd=PROJECT, timeout=900).stdout
+    assert output.count("| met |") + output.count("| **missed** |") == 15
