@@ -1,9 +1,10 @@
 """Turns an ApplicationSet into its Applications."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from gitops_check.argocd.urls import redact
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.base.suggest import did_you_mean
@@ -32,17 +33,23 @@ def expand(application_set: Json, namespace: str, surroundings: Surroundings) ->
     try:
         for each in _outcomes(application_set, namespace, surroundings):
             if isinstance(each, Failure):
-                failures.setdefault((each.field, each.certain), each)
+                failures.setdefault((each.field, each.certain), _one_line(each))
             elif len(applications) < limits.APPLICATIONS:
                 applications.append(each)
             else:
                 raise Exhausted(f"an ApplicationSet generates more than {limits.APPLICATIONS:,} Applications")
     except Failure as failure:
-        return Expansion((), (failure,))
+        return Expansion((), (_one_line(failure),))
     except (Exhausted, RecursionError) as error:
         cause = str(error) if isinstance(error, Exhausted) else "an ApplicationSet's data nests too deeply"
         return Expansion((), (*failures.values(), unverified(cause, ("spec", "generators"), "split or simplify it")))
     return Expansion(tuple(applications), tuple(failures.values()))
+
+
+def _one_line(failure: Failure) -> Failure:
+    """Messages quote the set's own text, which may be anything."""
+    message, hint = (" ".join(redact(text[:500]).split()) for text in (failure.message, failure.hint or ""))
+    return replace(failure, message=message, hint=hint or None)
 
 
 def _outcomes(application_set: Json, namespace: str, surroundings: Surroundings) -> Iterator[Json | Failure]:

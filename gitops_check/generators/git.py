@@ -2,6 +2,7 @@
 
 import dataclasses
 import posixpath
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -45,12 +46,15 @@ def git_rows(tree: Tree, generator: Json, field: FieldPath, settings: Settings, 
 
 def _folders(tree: Tree, patterns: list[Json], settings: Settings) -> list[str]:
     hidden_too = settings.flag("reposerver.include.hidden.directories", False)
-    folders = []
-    for folder in tree.folders:
-        if folder and (hidden_too or "/." not in f"/{folder}"):
-            matches = [each for each in patterns if path_match(each["path"], folder)]
-            if matches and not any(each.get("exclude") for each in matches):
-                folders.append(folder)
+    included: set[str] = set()
+    excluded: set[str] = set()
+    for each in patterns:
+        # A matrix asks once per row, so most folders of a large repository must be ruled out cheaply.
+        pattern, start = each["path"], re.split(r"[*?\[\\]", each["path"])[0]
+        depth = None if "[" in pattern else pattern.count("/")
+        near = (path for path in tree.folders if path.startswith(start) and depth in (None, path.count("/")))
+        (excluded if each.get("exclude") else included).update(path for path in near if path_match(pattern, path))
+    folders = (path for path in included - excluded if path and (hidden_too or "/." not in f"/{path}"))
     return sorted(folders, key=lambda folder: folder.split("/"))
 
 

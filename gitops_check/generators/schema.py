@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from gitops_check.base.failure import Failure, FieldPath, dotted
-from gitops_check.base.suggest import did_you_mean
+from gitops_check.base.suggest import nearest
 from gitops_check.generators.gotemplate.formatting import show
 from gitops_check.manifests.scalars import type_name
 from gitops_check.manifests.shapes import Json
@@ -124,7 +124,8 @@ def _struct(value: Json, kind: str, field: FieldPath, *, stored: bool) -> Json:
     for name, each in _FIELDS[kind].items():
         key = folded.get(name.lower(), name)
         if value.get(key) is None and each.required and stored:
-            hint = did_you_mean(name, value.keys() - _FIELDS[kind].keys()) and "check the spelling of the fields there"
+            typo = nearest(name, value.keys() - _FIELDS[kind].keys())
+            hint = f'rename "{typo}" to "{name}"' if typo else "add it, or check its indentation"
             raise Failure("spec-invalid", f"{dotted((*field, name))} is missing", hint, field=(*field, name))
         if value.get(key) is not None:
             item = read(value[key], each.type, (*field, key), stored=stored)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from gitops_check.base.suggest import nearest
+from gitops_check.base.suggest import did_you_mean
 from gitops_check.generators.gotemplate import functions
 from gitops_check.generators.gotemplate.formatting import show
 from gitops_check.generators.gotemplate.functions import MISSING
@@ -184,8 +184,8 @@ class _Run:
             state = "has no value" if value is None else f"is a {kind_of(value)}, not a map"
             raise TemplateError(f"cannot read .{key}: {parent} {state}")
         if self.missing_key == "error":
-            match = nearest(key, value or ())
-            hint = f'did you mean "{match}"?' if match else f'define it, or read an optional key with: dig "{key}" "" .'
+            optional = f'index .{".".join(path[:-1])} "{key}" | default ""'
+            hint = did_you_mean(key, value or ()) or f"define it or, if it is optional, write {optional}"
             raise TemplateError(f"there is no parameter .{'.'.join(path)}, and missingkey=error is set", hint)
         if self.missing_key == "zero" and value is not MISSING:
             return "" if isinstance(value, StringMap) else None

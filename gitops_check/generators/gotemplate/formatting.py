@@ -98,7 +98,7 @@ def _format(value: Any, verb: str, flags: str = "", width: int = 0, precision: i
     if kind == "string":
         if (precision is not None and verb in "xX") or ("+" in flags and verb == "q"):
             raise Unsupported(f"such a printf format %{verb} is not supported")
-        text = value[:precision]
+        text: str = value[:precision]
         if verb in "xX":
             text = encode(text).hex() if verb == "x" else encode(text).hex().upper()
         text = quote(text) if verb == "q" else text

@@ -24,7 +24,7 @@ class _Missing:
 
 MISSING: Any = _Missing()
 
-_FUNCTIONS: Functions = {
+FUNCTIONS: Functions = {
     name: entry
     for module in (language, strings, containers, numeric, patterns, serialize)
     for name, entry in module.FUNCTIONS.items()
@@ -35,7 +35,7 @@ _SAME_WITH_MUST = (
     "regexMatch regexReplaceAll regexReplaceAllLiteral regexSplit rest reverse slice toJson toPrettyJson toRawJson "
     "uniq without"
 )
-_FUNCTIONS |= {f"must{name[0].upper()}{name[1:]}": _FUNCTIONS[name] for name in _SAME_WITH_MUST.split()}
+FUNCTIONS |= {f"must{name[0].upper()}{name[1:]}": FUNCTIONS[name] for name in _SAME_WITH_MUST.split()}
 
 _CHANGING = (
     "ago bcrypt encryptAES genCA genCAWithKey genPrivateKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert "
@@ -44,9 +44,9 @@ _CHANGING = (
 _NOT_SUPPORTED = (
     "abbrevboth add1f addf b32dec buildCustomCert call date dateInZone dateModify date_in_zone date_modify decryptAES "
     "derivePassword divf duration durationRound hello htmlDate htmlDateInZone js mulf mustDateModify mustToDate "
-    "must_date_modify semver semverCompare subf swapcase toDate unixEpoch urlJoin urlParse wrap wrapWith"
+    "must_date_modify semver subf swapcase toDate unixEpoch urlJoin urlParse wrap wrapWith"
 )
-NAMES = frozenset([*_FUNCTIONS, *_CHANGING.split(), *_NOT_SUPPORTED.split()])
+NAMES = frozenset([*FUNCTIONS, *_CHANGING.split(), *_NOT_SUPPORTED.split()])
 
 _TYPES = {"s": "string", "i": "int", "f": "float64", "b": "bool", "m": f"map[string]{ANY}"}
 _HINTS = {
@@ -64,10 +64,10 @@ _SHALLOW = {"and", "or", "not", "index", "len", "get", "set", "hasKey", "dig", "
 
 def parameter_types(name: str, count: int) -> str:
     """A letter for each of `count` arguments."""
-    if name not in _FUNCTIONS:
+    if name not in FUNCTIONS:
         reason = "gives a new result each time" if name in _CHANGING.split() else "is not supported"
         raise Unsupported(f"the template function {name} {reason}")
-    letters = _FUNCTIONS[name][0]
+    letters = FUNCTIONS[name][0]
     repeats = letters.endswith("*")
     fixed = letters[:-2] if repeats else letters
     if count < len(fixed) or (count > len(fixed) and not repeats):
@@ -96,7 +96,7 @@ def call(name: str, values: list[Any], types: str) -> Any:
     if name not in _SHALLOW:
         weigh(arguments)
     try:
-        result = _FUNCTIONS[name][1](*arguments)
+        result = FUNCTIONS[name][1](*arguments)
     except TemplateError as error:
         raise TemplateError(f"{name}: {error}", error.hint) from None
     except (ArithmeticError, ValueError):

@@ -1,9 +1,10 @@
-"""Sprig's conversions and arithmetic."""
+"""Sprig's conversions, arithmetic and version comparison."""
 
 import math
 import re
 from typing import Any
 
+from gitops_check.argocd.semver import parse_constraint, parse_version
 from gitops_check.generators.gotemplate.formatting import show
 from gitops_check.generators.gotemplate.lexer import integer
 from gitops_check.generators.gotemplate.values import Functions, Int64, Slice, TemplateError, Unsupported, within_limit
@@ -71,7 +72,15 @@ def _in_base(text: str, base: int, *, clamp: bool) -> int:
     return bounded if clamp or bounded == number else 0
 
 
+def _semver_compare(constraint: str, version: str) -> bool:
+    wanted, found = parse_constraint(constraint), parse_version(version)
+    if wanted is None or found is None:
+        raise TemplateError(f'"{version}" is not a version' if wanted else f'"{constraint}" is not a version range')
+    return wanted.allows(found)
+
+
 FUNCTIONS: Functions = {
+    "semverCompare": ("ss", _semver_compare),
     "int": ("a", to_int),
     "int64": ("a", lambda value: Int64(to_int(value))),
     "float64": ("a", _to_float),

@@ -1,7 +1,6 @@
 """JSON, YAML, base64 and checksums, byte for byte as Go writes them."""
 
 import base64
-import datetime
 import functools
 import hashlib
 import json
@@ -15,10 +14,7 @@ import yaml
 
 from gitops_check.generators.gotemplate.formatting import shortest, show
 from gitops_check.generators.gotemplate.values import (
-    ANY,
     Functions,
-    NilMap,
-    Slice,
     TemplateError,
     Unsupported,
     decode,
@@ -28,14 +24,10 @@ from gitops_check.generators.gotemplate.values import (
     kind_of,
 )
 from gitops_check.manifests.compose import YamlError, compose
-from gitops_check.manifests.scalars import resolve
+from gitops_check.manifests.scalars import is_timestamp, resolve
 
 _Emitter = getattr(yaml, "CDumper", yaml.Dumper)
 _BASE_60 = re.compile(r"[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?")
-_TIME = r"[0-9]{1,2}:[0-9]{1,2}:[0-9]{1,2}([.,][0-9]+)?"
-_TIMESTAMP = re.compile(
-    rf"([0-9]{{4}})-([0-9]{{1,2}})-([0-9]{{1,2}})([Tt]{_TIME}(Z|[-+][0-9]{{2}}:[0-9]{{2}})| {_TIME})?"
-)
 
 
 def to_json(value: Any, *, escape_html: bool = True, margin: str = "") -> str:
@@ -79,7 +71,7 @@ def _from_yaml(text: str, kind: str) -> Any:
     except YamlError as error:
         raise (Unsupported if error.limit else TemplateError)(str(error)) from None
     if value is None:
-        return NilMap() if kind == "map" else Slice(element=ANY, nil=True)
+        return {} if kind == "map" else []
     if kind_of(value) != kind:
         raise TemplateError(f"the text holds a {kind_of(value)}, not a {kind}")
     return value
@@ -114,12 +106,7 @@ def _events(value: Any) -> Iterator[yaml.Event]:
 
 
 def _looks_typed(text: str) -> bool:
-    if found := _TIMESTAMP.fullmatch(text):
-        try:
-            return bool(datetime.date(int(found[1]) or 400, int(found[2]), int(found[3])))
-        except ValueError:
-            return False
-    return not isinstance(resolve(text), str) or bool(_BASE_60.fullmatch(text))
+    return not isinstance(resolve(text), str) or is_timestamp(text) or bool(_BASE_60.fullmatch(text))
 
 
 def _compare_keys(one: str, other: str) -> int:
