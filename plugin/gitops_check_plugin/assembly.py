@@ -7,8 +7,8 @@ from gitops_check.base.findings import Finding
 from gitops_check.check.policy import merge_unverified
 from gitops_check.check.result import Checked, Result
 from gitops_check_plugin.cluster import Known
-from gitops_check_plugin.reports.report import ApplicationEntry, Report, RevisionEntry, RootEntry
-from gitops_check_plugin.roots.entries import Plan
+from gitops_check_plugin.reports.report import ApplicationEntry, Report, RevisionEntry, RootEntry, some
+from gitops_check_plugin.run import Run
 from gitops_check_plugin.workspace import Workspace
 
 # The first Argo CD that ships Helm 4. Every supported one ships Kustomize 5.
@@ -17,22 +17,26 @@ _KUSTOMIZE = "5"
 _ORDER = ("error", "warning", "unverified")
 
 
-def assemble(workspace: Workspace, known: Known, results: Sequence[Result], plan: Plan | None = None) -> Report:
+def assemble(workspace: Workspace, known: Known, results: Sequence[Result], run: Run | None = None) -> Report:
     checked = [each for result in results for each in result.applications]
     report = Report(
         top=workspace.checkout.root,
         cluster=known.origin,
         fail_on=workspace.options.fail_on,
-        revisions=_revisions(checked),
+        revisions=_revisions(workspace, checked),
         applications=[_entry(each) for each in checked],
         findings=_ordered(merge_unverified([each for result in results for each in result.findings])),
         notes=[*known.notes, *_version_warnings(workspace)],
     )
-    if plan:
+    if run:
         report.roots = [
-            RootEntry(each.root.name or "", each.paths, each.values, each.root.guessed) for each in plan.roots
+            RootEntry(each.root.name or "", each.paths, each.values, each.root.guessed) for each in run.plan.roots
         ]
-        report.unreached = list(plan.unreached)
+        report.unreached = list(run.plan.unreached)
+        if run.foreign:
+            report.notes.append(
+                f"checked from the files alone, since the cluster runs another root: {some(run.foreign)}"
+            )
     return report
 
 
@@ -43,9 +47,15 @@ def _entry(checked: Checked) -> ApplicationEntry:
     )
 
 
-def _revisions(checked: Iterable[Checked]) -> list[RevisionEntry]:
+def _revisions(workspace: Workspace, checked: Iterable[Checked]) -> list[RevisionEntry]:
     read = {(each.source.url, each.tree) for one in checked for each in one.renders}
-    entries = sorted(RevisionEntry(redact(url), tree.title, tree.revision) for url, tree in read if tree)
+    entries = sorted(
+        RevisionEntry(
+            redact(url), tree.title, tree.revision, workspace.checkout_of(tree.local).branch if tree.local else ""
+        )
+        for url, tree in read
+        if tree
+    )
     # One repository may be spelt in several ways.
     return list({(repository_id(each.repository), each.title, each.revision): each for each in entries}.values())
 

@@ -12,6 +12,7 @@ from gitops_check.rules.rule import Doubt
 from gitops_check_plugin.arguments import Options
 from gitops_check_plugin.errors import CannotRun
 from gitops_check_plugin.roots.entries import Plan, Planned
+from gitops_check_plugin.roots.placement import foreign
 from gitops_check_plugin.roots.planning import plan
 from gitops_check_plugin.workspace import Workspace
 
@@ -26,6 +27,8 @@ class Run:
     plan: Plan
     # One for each of the plan's roots.
     results: Sequence[Result]
+    # The roots that were checked without the cluster, because it is another root's.
+    foreign: Sequence[str] = ()
 
     @property
     def empty(self) -> bool:
@@ -38,12 +41,19 @@ def read_stdin(options: Options) -> bytes:
 
 def check_files(workspace: Workspace, stdin: bytes, *, earlier: bool = False) -> Run:
     found = plan(workspace, stdin, earlier=earlier)
-    return Run(found, [_check(workspace, each) for each in found.roots])
+    results = [_check(workspace, each) for each in found.roots]
+    if not found.alternatives or not workspace.instance.fleet:
+        return Run(found, results)
+    elsewhere, alone = foreign(results, workspace.instance.fleet), workspace.without_cluster()
+    for index in elsewhere:
+        results[index] = _check(alone, found.roots[index])
+    return Run(found, results, [found.roots[index].root.name or "" for index in elsewhere])
 
 
 def nothing_found(options: Options) -> CannotRun:
     where = ", ".join("standard input" if path == "-" else path for path in options.paths) or "this folder"
-    return CannotRun(f"no Application or ApplicationSet was found in {where}")
+    advice = "" if options.paths else "; name their files, or list the roots in .gitops-check.yaml"
+    return CannotRun(f"no Application or ApplicationSet was found in {where}{advice}")
 
 
 def _check(workspace: Workspace, planned: Planned) -> Result:

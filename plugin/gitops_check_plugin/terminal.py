@@ -38,7 +38,8 @@ class Painter:
         self.enabled = is_terminal(stream) and not os.environ.get("NO_COLOR")
 
     def __call__(self, text: str, style: str | None = None) -> str:
-        text = printable(text)
+        # GitHub and Azure runners obey these anywhere in a line.
+        text = printable(text).replace("##[", "##\\[").replace("##vso[", "##vso\\[")
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.enabled and style and text else text
 
 

@@ -50,6 +50,11 @@ class Workspace:
         earlier._start({url: earlier._opened[each.root] for url, each in self._checkouts.items()})
         return earlier
 
+    def without_cluster(self) -> "Workspace":
+        alone = copy.copy(self)
+        alone.instance, alone._checked = Instance(self.options.argocd_namespace or ""), {}
+        return alone
+
     def checkout_of(self, path: Path) -> Checkout:
         return self.checkout if _belongs(path, self.checkout.root) else self._open(_enough_for(path))
 

@@ -13,8 +13,8 @@ CASES = [
     for case in yaml.load_all(file.read_text(encoding="utf-8"), yaml.CSafeLoader)
 ]
 NOT_STRINGS = [case for case in CASES if {"label-not-string", "annotation-not-string"} & set(case["errors"])]
-# No literal holds these faults, or quoting the literal would not mend them.
-UNFIXABLE = {}
+# The value is quoted already, and the template drops the quotes.
+UNFIXABLE = {"l08"}
 
 
 def commit(repo, step):

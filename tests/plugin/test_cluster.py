@@ -103,3 +103,11 @@ def test_a_helm_of_another_major_version_than_argo_cds_is_warned_of(live, kube, 
     kube.apply(repo_server(version))
     repo.write({"apps/db.yaml": app("db", "chart"), "chart/Chart.yaml": CHART})
     assert ("Argo CD 3.5.1 ships helm 4" in live("--offline").out) == warned
+
+
+def test_only_the_environment_that_the_cluster_runs_is_judged_against_it(live, repo):
+    prod = {"prod/web.yaml": app("web", project="shop"), "prod/db.yaml": app("db", project="typo")}
+    repo.write(prod | {"dev/web.yaml": app("web", project="sandbox")})
+    outcome = live("--offline", "-o", "json")
+    assert [(each["rule"], each["root"]) for each in outcome.findings("error")] == [("project-missing", "prod")]
+    assert outcome.json["notes"][0].endswith("dev/web.yaml")

@@ -143,7 +143,7 @@ def test_several_reports_are_written_in_one_run_with_paths_from_the_repository_r
     sound.write({"workloads/web/map.yaml": BAD_LABEL})
     monkeypatch.chdir("apps")
     outcome = cli("--local", "-o", "text", "-o", "github", "-o", "gitlab=out/quality.json")
-    assert "  ../workloads/web/map.yaml:6" in outcome.out
+    assert "  at ../workloads/web/map.yaml:6" in outcome.out
     assert "\n::error file=workloads/web/map.yaml,line=6," in outcome.out
     assert json.loads(Path("out/quality.json").read_text())[0]["location"]["path"] == "workloads/web/map.yaml"
 

@@ -56,7 +56,7 @@ def written(name, report):
 def test_text_shows_the_offending_line_among_its_neighbours(report):
     assert written("text", report).endswith(
         "error[label-not-string] label owner is the number 7\n"
-        "  my web,1.yaml:4  argocd/web  spec.source.helm.values\n"
+        "  at my web,1.yaml:4  argocd/web  spec.source.helm.values\n"
         "    2 | b: 2\n"
         "    3 | c: 3\n"
         "  > 4 | owner: 7\n"

@@ -50,7 +50,9 @@ def umbrella(name, path, **overrides):
 
 
 def test_independent_files_are_one_instance_whose_conflicts_are_errors(bare):
-    outcome = bare({"teams/a/web.yaml": app("web"), "teams/b/shop.yaml": app("shop", "workloads/web"), "x.yml": BROKEN})
+    outcome = bare(
+        {"teams/a/web.yaml": app("web"), "dev-tools/shop.yaml": app("shop", "workloads/web"), "x.yml": BROKEN}
+    )
     assert outcome.roots == {".": ["gone", "shop", "web"]}
     assert (outcome.status, outcome.errors) == (1, ["path-missing", "resource-shared"])
 

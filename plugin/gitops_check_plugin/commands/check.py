@@ -50,12 +50,12 @@ def _report(workspace: Workspace, known: cluster.Known, stdin: bytes) -> Report:
         if now.empty and before.empty:
             raise nothing_found(workspace.options)
         results, changes = since(ref, before, now, workspace.config)
-        report = assemble(workspace, known, results, now.plan)
+        report = assemble(workspace, known, results, now)
         report.changes = changes
         return report
     if now.empty:
         raise nothing_found(workspace.options)
-    return assemble(workspace, known, now.results, now.plan)
+    return assemble(workspace, known, now.results, now)
 
 
 def _patches(report: Report) -> Sequence["Patch"]:

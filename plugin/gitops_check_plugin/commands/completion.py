@@ -35,7 +35,8 @@ function __gitops_check
     set -l words (commandline -opc)
     set -l current (commandline -ct)
     set -l answer (gitops-check __complete $words[2..] "$current" 2>/dev/null)
-    string match -v -r '^:[0-9]$' -- $answer
+    set -l flag (string match -r -- '^--[^=]*=' "$current")
+    string match -v -r '^:[0-9]$' -- $answer | string replace -r -- '^' "$flag"
     test "$answer[-1]" = :4; or __fish_complete_path "$current"
 end
 complete -c gitops-check -f -a '(__gitops_check)'

@@ -40,6 +40,8 @@ class RevisionEntry:
     # "the working tree", "tag v1.0.0"
     title: str
     revision: str
+    # The branch that a working tree stands in for.
+    branch: str = ""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def _context(report: Report) -> Iterator[str]:
         yield f"not checked, since no root leads there: {some(report.unreached)}"
     for each in report.revisions[:_LISTED]:
         commit = f" ({each.revision[:12]})" if each.revision and each.revision[:7] not in each.title else ""
-        yield f"read: {each.repository} from {each.title}{commit}"
+        yield f"read: {each.repository} from {each.title}{f', as branch {each.branch}' if each.branch else commit}"
     if len(report.revisions) > _LISTED:
         yield f"read: {len(report.revisions) - _LISTED} more, which -o json lists"
     yield from (f"note: {note}" for note in report.notes)
@@ -55,7 +55,8 @@ def _finding(finding: Finding, roots: list[str], paint: Painter, read: Callable[
     root = f"in {some(roots)}" if roots else ""
     where = (place(finding.file, finding.line), concerned(finding), finding.field, root)
     if any(where):
-        yield "  " + paint("  ".join(filter(None, where)))
+        # A CI runner would take a line that starts with a name such as ::x for a command.
+        yield "  at " + paint("  ".join(filter(None, where)))
     if finding.file and finding.line and finding.severity != "unverified":
         lines = excerpt(read(finding.file), finding.line)
         for number, text in lines:

@@ -1,6 +1,7 @@
 """Finds the roots of a folder that the user did not describe."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -87,14 +88,14 @@ class Discovery:
             return []
         known = {name for unit in group for name in self._known_to(unit)}
         names = {each: {(found.kind, found.name) for found in self._declared(each)} for each in fitting}
-        claims = [name for each in fitting for name in names[each]]
-        known |= {name for name in claims if claims.count(name) > 1}
+        claims = Counter(name for each in fitting for name in names[each])
+        known |= {name for name, times in claims.items() if times > 1}
         return [each for each in fitting if names[each] and not names[each] & known]
 
     def _projects_beside(self, group: Sequence[Unit], everything: Sequence[Unit]) -> set[str]:
         """Those that other entry points declare, which may be deployed to the same instance."""
         own, names = environment_of(group[0]), {name for unit in group for name in unit.names}
-        others = [unit for unit in everything if unit not in group and not unit.names & names]
+        others = [unit for unit in everything if not unit.names & names]
         others = [unit for unit in others if environment_of(unit) <= own or not own]
         known = {name for unit in others for name in self._known_to(unit)}
         known |= {(each.kind, each.name) for candidate in self._settings for each in self._declared(candidate)}

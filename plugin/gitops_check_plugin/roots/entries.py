@@ -24,6 +24,8 @@ class Plan:
     roots: Sequence[Planned]
     # Files of Applications that no root leads to.
     unreached: Sequence[str] = ()
+    # Each root may be another Argo CD's.
+    alternatives: bool = True
 
 
 def entry_of(tree: Tree, candidate: Candidate) -> Entry:

@@ -12,6 +12,9 @@ _ENVIRONMENTS = {
     **{name: (name,) for name in ("qa", "uat", "sit", "preprod", "nonprod", "sandbox", "local", "kind", "minikube")},
 }
 _ENVIRONMENT_OF = {word: name for name, words in _ENVIRONMENTS.items() for word in words}
+_AMBIGUOUS = {"dev", "test", "testing", "stage", "sit", "sandbox", "local", "kind"}
+# Words that may follow an environment's name.
+_PLACES = {"cluster", "env", "app", "apps", "root", "values", "eu", "us", "east", "west", "yaml", "yml", "json"}
 # Each folder in one of these is an environment, whatever it is called.
 _ENVIRONMENT_FOLDERS = {"clusters", "env", "envs", "environment", "environments", "overlays", "stages", "sites"}
 _RETIRED = {"old", "archive", "archived", "attic", "disabled", "deprecated", "unused", "retired", "obsolete", "bak"}
@@ -39,11 +42,18 @@ def environment(path: str) -> frozenset[str]:
     found = set()
     steps = path.split("/")
     for parent, step in zip(["", *steps], steps, strict=False):
-        named = [_ENVIRONMENT_OF[word] for word in words(step) if word in _ENVIRONMENT_OF]
+        named = _environments_in(words(step))
         if parent.lower() in _ENVIRONMENT_FOLDERS and len(named) != len(words(step)):
             found.add(step)
         found.update(named)
     return frozenset(found)
+
+
+def _environments_in(name: list[str]) -> list[str]:
+    """local-path-provisioner and dev-tools name none; root-dev and dev-cluster do."""
+    plain = [word for word in name if word not in _PLACES and not word.isdigit()]
+    clear = (word for word in plain if word not in _AMBIGUOUS or word == plain[-1])
+    return [_ENVIRONMENT_OF[word] for word in clear if word in _ENVIRONMENT_OF]
 
 
 def set_aside(path: str, *, file: bool) -> bool:

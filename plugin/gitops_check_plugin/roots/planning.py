@@ -48,7 +48,7 @@ def plan(workspace: Workspace, stdin: bytes, *, earlier: bool = False) -> Plan:
 
             return Discovery(workspace, inside[0]).plan()
     paths = [path if path == "-" else Path(os.path.normpath(path)).as_posix() for path in paths]
-    return Plan(named.roots(", ".join(paths), paths, options.values, options.set))
+    return Plan(named.roots(", ".join(paths), paths, options.values, options.set), alternatives=False)
 
 
 def _clean(path: str) -> str:
