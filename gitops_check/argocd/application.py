@@ -115,6 +115,11 @@ class Application:
         return bool(dig(self.body, "metadata", "deletionTimestamp"))
 
     @property
+    def paused(self) -> bool:
+        """This Argo CD leaves it alone, often because an agent copies it to another."""
+        return self.annotation("argocd.argoproj.io/skip-reconcile").lower() in ("true", "t", "1")
+
+    @property
     def prunes(self) -> bool:
         """It syncs by itself, and deletes what it no longer renders."""
         automated = map_at(self.spec, "syncPolicy", "automated")

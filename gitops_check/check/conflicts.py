@@ -55,6 +55,8 @@ def conflicts(mine: Holding, owners: Owners, arrival: Arrival, *, markers: bool)
 def _fight(mine: Holding, other: Holding, keys: list[ResourceKey], owners: Owners) -> Iterator[Finding]:
     """Both render the keys, and neither is on its way out."""
     old = other.application
+    if old.paused and mine.application.paused:
+        return
     if any(_adopts(*pair, owners) for pair in ((mine.application, old), (old, mine.application))):
         if _adopts(mine.application, old, owners):
             yield from _cascade(mine, old, keys)

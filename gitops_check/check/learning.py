@@ -2,25 +2,21 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from gitops_check.argocd.secrets import IN_CLUSTER, SECRET_TYPE
-from gitops_check.argocd.settings import KEYS, OPERATOR_FIELDS, matters, setting_text
 from gitops_check.check import unknowns
 from gitops_check.check.config import Config
+from gitops_check.check.gleaning import BUILD_OPTIONS, files_of, settings_in, settings_in_tree, uncommented
 from gitops_check.check.graph import Graph
 from gitops_check.check.inputs import FileEntry, Root
-from gitops_check.check.origins import parsed, read
+from gitops_check.check.origins import shown
 from gitops_check.check.unknowns import BlindSpot, Unknowns
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import dig, text_at
 from gitops_check.render.result import Rendered
 from gitops_check.state.instance import Instance, describes_instance
-
-_BUILD_OPTIONS = "kustomize.buildOptions"
-_TEXT_FILES = (".yaml", ".yml", ".json", ".tf", ".tftpl", ".tpl", ".gotmpl", ".j2", ".jsonnet", ".libsonnet", ".sh")
 
 
 def configured(instance: Instance, config: Config) -> Instance:
@@ -85,11 +81,13 @@ class Learner:
     """Learns from one pass over a root, so that the next renders and judges with it."""
 
     def __init__(self, base: Instance, root: Root) -> None:
+        self.notes: list[str] = []
         self._base = base
         self._root = root
         # Kept between passes: the source that they were read from may render only because of them.
         self._gleaned: dict[str, str] = {}
-        self._mentions: list[bytes] | None = None
+        self._texts: dict[tuple[str, int], str] = {}
+        self._elsewhere: dict[str, tuple[str, str]] | None = None
 
     def learn(self, graph: Graph) -> tuple[Instance, Unknowns]:
         base = self._base
@@ -98,102 +96,69 @@ class Learner:
             namespace, supported = infer_namespace({**base.objects, **graph.objects}, graph.namespaces)
         instance = with_objects(replace(base, namespace=namespace), graph.objects)
         failed = [(title, each, to) for title, each, to in graph.renders if each.failure]
-        spots = tuple(_blind_spot(title, each, to in (namespace, "")) for title, each, to in failed if to is not None)
+        spots = tuple(
+            self._blind_spot(title, each, to in (namespace, "")) for title, each, to in failed if to is not None
+        )
         if base.fleet:
             return instance, replace(live_unknowns(instance), blind_spots=spots)
-        for _, rendered, to in failed:
-            for data in _files_of(rendered) if to is not None else ():
-                self._gleaned |= settings_in(data)
-        unread = False
-        if _BUILD_OPTIONS not in {**self._gleaned, **instance.settings.data} and any(
-            each[1].tool == "kustomize" for each in failed
-        ):
-            for data in self._unreached(graph, b"uildOptions"):
-                self._gleaned |= {key: value for key, value in settings_in(data).items() if key == _BUILD_OPTIONS}
-                unread = True
-        instance = replace(instance, other_settings=self._gleaned | dict(base.other_settings))
-        return instance, self._unknowns(graph, instance, spots, supported, unread)
+        wanted = BUILD_OPTIONS not in {**self._gleaned, **instance.settings.data}
+        wanted = wanted and any(each.tool == "kustomize" for _, each, _ in failed)
+        if wanted and (found := self._unreached(graph).get(BUILD_OPTIONS)):
+            file, self._gleaned[BUILD_OPTIONS] = found
+            self.notes.append(f"{BUILD_OPTIONS} is taken from {file}; settings in .gitops-check.yaml overrides it")
+        gleaned = {key: value for key, value in self._gleaned.items() if value}
+        instance = replace(instance, other_settings=gleaned | dict(base.other_settings))
+        return instance, self._unknowns(graph, instance, spots, supported)
 
-    def _unknowns(
-        self, graph: Graph, instance: Instance, spots: tuple[BlindSpot, ...], supported: bool, unread: bool
-    ) -> Unknowns:
-        secrets = [each for each in instance.objects.values() if each.labels.get(SECRET_TYPE) == "cluster"]
-        sealed = any(f"'{SECRET_TYPE}': 'cluster'" in str(each.body) for each in graph.indirect) or any(
-            not each.server.startswith("http") for each in instance.clusters if each not in instance.other_clusters
+    def _blind_spot(self, title: str, rendered: Rendered, to_argocd: bool) -> BlindSpot:
+        key = (json.dumps(rendered.source.raw), id(rendered.tree))
+        if key not in self._texts:
+            files = list(files_of(rendered))
+            self._texts[key] = uncommented(b"\n".join(files)).decode(errors="replace")
+            for data in files:
+                self._gleaned |= settings_in(data)
+        uncertain = rendered.failure is not None and not rendered.failure.certain
+        return BlindSpot(
+            title, self._texts[key], to_argocd and uncertain and not rendered.tree and not rendered.source.chart
         )
-        remote = instance.other_clusters or (secrets and any(each.server != IN_CLUSTER for each in instance.clusters))
+
+    def _unknowns(self, graph: Graph, instance: Instance, spots: tuple[BlindSpot, ...], supported: bool) -> Unknowns:
+        registered = [each for each in instance.clusters if not each.implicit]
+        # A sealed or encrypted Secret registers a cluster whose name cannot be read.
+        sealed = any(f"'{SECRET_TYPE}': 'cluster'" in str(each.body) for each in graph.indirect) or any(
+            not each.server.startswith("http") for each in registered
+        )
+        clusters = instance.other_clusters or (not sealed and any(each.server != IN_CLUSTER for each in registered))
         projects = instance.other_projects or any(key.kind == "AppProject" for key in instance.objects)
         settings = instance.settings.data
         opaque = "argocd-cm" not in instance.config_maps and any(each.opaque for each in spots)
-        hidden = opaque or any("globalProjects" in each.text for each in spots)
-        # Only a project with labels can be selected, as far as anyone writes selectors.
-        if not hidden and "globalProjects" not in settings and any(each.labels for each in instance.projects.values()):
-            hidden = bool(self._unreached(graph, b"globalProjects"))
-        unread = unread or opaque or any("uildOptions" in each.text for each in spots)
+        # Only a project with labels is ever selected, as people write selectors.
+        hidden = "globalProjects" not in settings and (
+            opaque
+            or any("globalProjects" in each.text for each in spots)
+            or (any(each.labels for each in instance.projects.values()) and "globalProjects" in self._unreached(graph))
+        )
+        unread = opaque or any("uildOptions" in each.text for each in spots)
         return Unknowns(
             projects=None if projects else unknowns.NO_PROJECTS,
-            clusters=None if remote and (instance.other_clusters or not sealed) else unknowns.NO_CLUSTERS,
+            clusters=None if clusters else unknowns.NO_CLUSTERS,
             namespace=None if supported else unknowns.NO_NAMESPACE,
-            global_projects=unknowns.UNSEEN_GLOBAL_PROJECT if hidden and "globalProjects" not in settings else None,
-            build_options=unread and _BUILD_OPTIONS not in settings,
+            global_projects=unknowns.UNSEEN_GLOBAL_PROJECT if hidden else None,
+            build_options=unread and BUILD_OPTIONS not in settings,
             blind_spots=spots,
         )
 
-    def _unreached(self, graph: Graph, word: bytes) -> list[bytes]:
-        """Argo CD is often installed from a folder of the repository that no Application leads to."""
+    def _unreached(self, graph: Graph) -> dict[str, tuple[str, str]]:
+        """The file and the value of each setting in the rest of the working tree."""
         tree = self._root.tree
-        if tree and self._mentions is None:
-            reached = {
-                path for _, each, _ in graph.renders if each.tree is tree and not each.failure for path in each.reads
+        if tree and self._elsewhere is None:
+            renders = (each for _, each, _ in graph.renders if each.tree is tree and not each.failure)
+            entries = {each.name for each in self._root.entries if isinstance(each, FileEntry)}
+            found = settings_in_tree(tree, {path for each in renders for path in each.reads})
+            self._elsewhere = {
+                key: (file, value)
+                for path, settings in found
+                if (file := shown(tree, path)) not in entries
+                for key, value in settings.items()
             }
-            entries = {each.data for each in self._root.entries if isinstance(each, FileEntry)}
-            files = (read(tree, path) for path in tree.entries if path.endswith(_TEXT_FILES) and path not in reached)
-            words = (_BUILD_OPTIONS.encode(), b"\\.buildOptions", b"kustomizeBuildOptions", b"globalProjects")
-            self._mentions = [
-                data
-                for data in files
-                if any(each in data for each in words) and data not in entries and b"openAPIV3Schema" not in data
-            ]
-        return [data for data in self._mentions or () if word in _uncommented(data)]
-
-
-def _uncommented(data: bytes) -> bytes:
-    return b"\n".join(line for line in data.split(b"\n") if not line.lstrip().startswith(b"#"))
-
-
-def _files_of(rendered: Rendered) -> Iterator[bytes]:
-    helm = rendered.source.raw.get("helm")
-    yield json.dumps(rendered.source.raw).encode()
-    yield text_at(helm, "values").encode(errors="replace")
-    yield from (read(each.tree, each.path) for each in rendered.value_files)
-    if tree := rendered.tree:
-        paths = rendered.reads or (tree.files_under(rendered.source.path.strip("./")) if rendered.tool else ())
-        yield from (data for path in paths if len(data := read(tree, path)) < 500_000)
-
-
-def _blind_spot(title: str, rendered: Rendered, to_argocd: bool) -> BlindSpot:
-    text = b"\n".join(map(_uncommented, _files_of(rendered))).decode(errors="replace")
-    uncertain = rendered.failure is not None and not rendered.failure.certain
-    return BlindSpot(title, text, opaque=to_argocd and uncertain and not rendered.tree and not rendered.source.chart)
-
-
-def settings_in(data: bytes) -> dict[str, str]:
-    """The settings in a file of any shape: a chart's values, a patch, a generator's literals, an operator's object."""
-    if not any(key.encode() in data for key in (*KEYS, "kustomizeBuildOptions")):
-        return {}
-    found: dict[str, str] = {}
-    pending: list[Any] = [each.value for each in parsed(data).values()]
-    for node in pending:
-        if isinstance(node, dict):
-            for key, value in node.items():
-                name = OPERATOR_FIELDS[key] if key == "kustomizeBuildOptions" else key
-                if matters(name) and value not in (None, "") and "{{" not in setting_text(value):
-                    found[name] = setting_text(value)
-            pending += node.values()
-        elif isinstance(node, list):
-            pending += node
-        elif isinstance(node, str) and node.startswith(f"{_BUILD_OPTIONS}="):
-            found[_BUILD_OPTIONS] = node.partition("=")[2].strip("\"'")
-        elif isinstance(node, str) and "\n" in node and f"{_BUILD_OPTIONS}:" in node and len(node) < len(data) - 10:
-            found |= settings_in(node.encode(errors="replace"))
-    return found
+        return self._elsewhere or {}

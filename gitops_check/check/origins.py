@@ -2,7 +2,6 @@
 
 import functools
 import os
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -60,7 +59,10 @@ class Origin:
         if manifest.file:
             return self._in_values(self.rendered, path) or self._in_template(tree, manifest.file, path)
         # Kustomize does not say where an object came from. Prefer the file that gives this field its value.
-        candidates = [each for each in objects_in(tree, self.rendered.reads, manifest.kind) if _same(each, manifest)]
+        kind, name = manifest.kind, manifest.name
+        written = objects_in(tree, self.rendered.reads, kind)
+        # A prefix or a suffix may have been added.
+        candidates = [each for each in written if each.name and each.name in name and each.kind == kind]
         giving = [each for each in candidates if dig(each.body, *path) == self.value(path)]
         for each in giving or candidates:
             assert each.file
@@ -91,11 +93,6 @@ class Origin:
             for step in path:
                 at = next((n for n in range(at, len(lines)) if lines[n].startswith(f"{step}:")), at)
         return Place(shown(tree, file), at + 1)
-
-
-def _same(written: Manifest, built: Manifest) -> bool:
-    # A prefix or a suffix may have been added.
-    return written.kind == built.kind and bool(written.name) and written.name in built.name
 
 
 def shown(tree: Tree, path: str) -> str:
@@ -129,7 +126,8 @@ _parsed = functools.lru_cache(maxsize=64)(_parse)
 _parsed_large = functools.lru_cache(maxsize=1)(_parse)
 
 
-def objects_in(tree: Tree, paths: Iterable[str], word: str) -> Iterator[Manifest]:
+@functools.lru_cache(maxsize=8)
+def objects_in(tree: Tree, paths: tuple[str, ...], word: str) -> list[Manifest]:
     """The objects in those of the files that contain the word, longest name first."""
     found = [
         manifest
@@ -139,7 +137,7 @@ def objects_in(tree: Tree, paths: Iterable[str], word: str) -> Iterator[Manifest
         if isinstance(document.value, dict)
         for manifest in manifests_in(document, path)
     ]
-    yield from sorted(found, key=lambda each: -len(each.name))
+    return sorted(found, key=lambda each: -len(each.name))
 
 
 def written_at(file: str, data: bytes, manifest: Manifest, path: FieldPath) -> Place:

@@ -59,9 +59,11 @@ class Checker:
     def audit(self, instance: Instance, names: Sequence[str] = (), *, not_before: float = 0.0) -> Result:
         """Checks the Applications in the cluster, or those with these names or ids."""
         assert instance.fleet
-        wanted = set(names)
-        stored = [each for each in instance.fleet.all() if not wanted or wanted & {each.id, each.id.partition("/")[2]}]
-        if len(stored) < len(instance.fleet.all()):
+        fleet = instance.fleet
+        stored = [live for name in names if (live := fleet.get(name))]
+        if not names or len(stored) < len(names):
+            stored = [each for each in fleet.all() if not names or {each.id, each.id.partition("/")[2]} & set(names)]
+        if names:
             self.index(instance)
         world = self.world(instance, not_before)
         applications = [each.application for each in stored]
@@ -166,7 +168,9 @@ class Checker:
             for each in graph.findings
             if each.application or (each.file, each.line) not in places
         ]
-        result = replace(result, findings=(*loose, *result.findings), application_sets=len(graph.sets))
+        result = replace(
+            result, findings=(*loose, *result.findings), application_sets=len(graph.sets), notes=tuple(learner.notes)
+        )
         for cluster, declared in graph.elsewhere.items():
             result = _joined(result, self._elsewhere(root, world, cluster, declared))
         return result

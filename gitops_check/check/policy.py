@@ -58,7 +58,8 @@ def _merged(group: list[Finding]) -> Finding:
     affected = {(each.root, name): name for each in group for name in each.applications or [each.application] if name}
     if len(affected) == 1:
         return first
-    counted = f"{len(affected)} Applications" if affected else f"{len(group)} places"
+    sets = all(each.message.startswith("ApplicationSet ") for each in group)
+    counted = f"{len(affected)} Application{'Set' * sets}s" if affected else f"{len(group)} places"
     example = f"{first.application}: {first.message}" if first.application else first.message
     return replace(
         first,

@@ -48,6 +48,8 @@ class Result:
     application_sets: int = 0
     # The live Applications that were weighed as other owners, each with its fingerprint.
     consulted: frozenset[tuple[str, str]] = frozenset()
+    # What was assumed, for the report.
+    notes: tuple[str, ...] = ()
 
     @property
     def argocd_namespace(self) -> str:

@@ -101,7 +101,7 @@ def reread(api: Api, instance: Instance) -> Instance:
             seen[id] = Live.of(body) if body else None
         return seen[id]
 
-    return replace(instance, objects=objects, read_application=read_application)
+    return replace(instance, objects=objects, discovery=discover(api), read_application=read_application)
 
 
 def application_path(id: str) -> str:
