@@ -20,6 +20,8 @@ COPY --from=build /opt /opt
 # ssh refuses to run as a user that has no entry.
 RUN useradd --uid 65532 --user-group --home-dir /tmp --no-create-home gitops-check
 ENV PATH=/opt/gitops-check/bin:/opt/tools/bin:${PATH}
+# Otherwise glibc keeps a heap for each thread, up to eight for each of the node's cores.
+ENV MALLOC_ARENA_MAX=2
 USER 65532:65532
 EXPOSE 8443
 ENTRYPOINT ["gitops-check-webhook"]

@@ -1,6 +1,7 @@
 """`doctor`: proves that the webhook denies a broken Application, or names what is wrong."""
 
 import base64
+import re
 import secrets
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -67,8 +68,8 @@ def _dry_run(api: Api, namespace: str) -> tuple[Check, bool]:
     if any(rule in warning for warning in warnings for rule in _RULES):
         text = "The webhook answers, but only warns of a broken Application. To deny, set the chart's mode to enforce."
         return Check(False, text), True
-    if ours := [warning for warning in warnings if "gitops-check" in warning]:
-        return Check(False, f"The webhook answers, but admitted a broken Application: {ours[0]}"), True
+    if ours := re.search(r'gitops-check: (.*)"', "\n".join(warnings)):
+        return Check(False, f"The webhook answers, but admitted a broken Application: {ours[1]}"), True
     return Check(False, "A dry run of a broken Application was admitted."), False
 
 

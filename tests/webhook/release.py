@@ -132,7 +132,7 @@ class Release(Service):
             "failurePolicy": "Fail",
             "timeoutSeconds": 30,
             "auditSeconds": 0,
-            "drainSeconds": 2,
+            "drainSeconds": 0,
             "service": {"port": free_port()},
             **(values or {}),
         }
@@ -206,9 +206,9 @@ class Release(Service):
             for worker in workers:
                 os.kill(worker, signal.SIGCONT)
 
-    def ask(self, pod, application):
-        """One pod's response to a dry run."""
-        status, text = pod.call(self.client_config()["service"]["path"], review(application))
+    def ask(self, pod, application, **request):
+        """One pod's response to a review, by default of a dry run. Nothing is stored either way."""
+        status, text = pod.call(self.client_config()["service"]["path"], review(application, **request))
         assert status == 200, text
         return json.loads(text)["response"]
 

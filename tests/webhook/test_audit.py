@@ -3,7 +3,7 @@ from tests.lab.kube import APPLICATIONS
 from tests.lab.processes import wait_for
 from tests.webhook.traffic import create, folder, passed
 
-VALUES = {"auditSeconds": 1, "drainSeconds": 0}
+VALUES = {"auditSeconds": 1}
 
 
 def events(kube, name):

@@ -50,7 +50,7 @@ def test_doctor_says_when_its_user_may_not_try(kube):
 
 
 def test_doctor_follows_an_installation_from_broken_to_working_and_back(kube, tmp_path, endpoint):
-    values = {"replicas": 1, "failurePolicy": "Ignore", "mode": "warn", "drainSeconds": 0}
+    values = {"replicas": 1, "failurePolicy": "Ignore", "mode": "warn"}
     with Release(kube, tmp_path, values, start_pods=False) as release:
         says(kube, "was admitted", "No pod is behind", "no usable caBundle", "no /validate path")
         endpoint(ready=False)

@@ -1,4 +1,5 @@
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,7 +10,8 @@ from tests.lab.processes import wait_for
 from tests.lab.webhook import probe
 from tests.webhook.traffic import create, denied, folder, passed, review
 
-VALUES = {"timeoutSeconds": 8}
+CLAIM_SECONDS = 5
+VALUES = {"timeoutSeconds": 10, "drainSeconds": 3, "config": {"webhook": {"claimSeconds": CLAIM_SECONDS}}}
 
 
 @pytest.fixture
@@ -36,6 +38,22 @@ def test_with_git_hung_there_is_an_answer_in_time_and_other_applications_are_sti
     assert all(each.ok and "unverified" in each.headers["Warning"] for each in answers)
     assert release.metric("gitops_check_admissions_total", outcome="unverified") == 40
     assert sum(each["outcome"] == "unverified" for pod in release.pods for each in pod.events("admission")) == 40
+
+
+def test_a_claim_whose_application_is_never_stored_binds_the_other_replica_until_it_expires(kube, release, repo):
+    def claims():
+        return kube.request("GET", "/apis/coordination.k8s.io/v1/namespaces/argocd/leases").json()["items"]
+
+    repo.commit(folder("app", "claimed"))
+    first, second = release.pods
+    rival = objects.application("patient", repo.url, "app")
+    assert release.ask(second, rival)["allowed"]
+    started = time.monotonic()
+    assert release.ask(first, objects.application("never-stored", repo.url, "app"), dryRun=False)["allowed"]
+    wait_for(lambda: "never-stored" in str(release.ask(second, rival)) or time.monotonic() > started + CLAIM_SECONDS)
+    wait_for(lambda: release.ask(second, rival) == {"uid": "the-uid", "allowed": True})
+    assert time.monotonic() > started + CLAIM_SECONDS
+    wait_for(lambda: not claims())
 
 
 def test_sigterm_ends_readiness_but_a_review_under_way_is_answered(release, hung):

@@ -12,7 +12,7 @@ from gitops_check_webhook.certificates import issue
 from gitops_check_webhook.main import main
 from gitops_check_webhook.review import REQUEST_BYTES
 from tests.lab import objects
-from tests.lab.processes import wait_for
+from tests.lab.processes import listening, wait_for
 from tests.lab.webhook import PROBE, Webhook, log_events
 from tests.webhook.traffic import create, review
 
@@ -23,6 +23,22 @@ JSON = {"Content-Type": "application/json"}
 def webhook(kube, tmp_path_factory):
     with Webhook(kube, tmp_path_factory.mktemp("webhook"), {"webhook": {"auditSeconds": 0}}) as running:
         yield running
+
+
+@pytest.fixture
+def cold(kube, tmp_path):
+    class Cold(Webhook):
+        def ready(self):
+            return listening(self.port) and self.request("GET", "/healthz").ok
+
+    flags = [f"--kubeconfig={kube.kubeconfig_for('nobody')}", "--argocd-namespace=argocd"]
+    with Cold(kube, tmp_path, flags=flags, register=False) as running:
+        yield running
+
+
+def connect(webhook):
+    context = ssl.create_default_context(cafile=webhook.ca_file)
+    return context.wrap_socket(socket.create_connection(("127.0.0.1", webhook.port), 60), server_hostname="127.0.0.1")
 
 
 def test_plain_validate_answers_with_the_requests_uid_and_names_the_rule(webhook):
@@ -59,6 +75,13 @@ def test_a_bad_request_gets_a_line_of_text_and_is_counted(webhook, method, path,
     assert webhook.metric("gitops_check_refused_requests_total", code=str(code)) == before + 1
 
 
+def test_a_body_in_broken_chunks_is_a_bad_request(webhook):
+    with connect(webhook) as connection:
+        head = "POST /validate HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nTransfer-Encoding: chunked"
+        connection.sendall(f"{head}\r\n\r\nnot a size\r\n".encode())
+        assert connection.recv(1000).startswith(b"HTTP/1.1 400")
+
+
 def test_a_denial_is_logged_as_json_and_counted(kube, webhook):
     labels = {"operation": "CREATE", "outcome": "denied", "dry_run": "false"}
     before = webhook.metric("gitops_check_admissions_total", **labels)
@@ -89,13 +112,19 @@ def test_every_line_of_the_log_is_json(webhook):
     )
 
 
-def test_a_connection_that_was_never_used_does_not_delay_shutdown(kube, tmp_path):
-    with Webhook(kube, tmp_path, register=False) as webhook:
-        context = ssl.create_default_context(cafile=webhook.ca_file)
-        with context.wrap_socket(socket.create_connection(("127.0.0.1", webhook.port)), server_hostname="127.0.0.1"):
-            webhook.process.popen.terminate()
-            # Waiting for it would take 30 s.
-            assert webhook.process.popen.wait(25) == 0
+def test_a_replica_that_cannot_load_is_alive_but_not_ready_and_calls_nothing_missing(cold):
+    wait_for(lambda: "forbidden" in cold.request("GET", "/readyz").text)
+    assert cold.request("GET", "/readyz").status_code == 503
+    response = cold.request("POST", "/validate?timeout=1s", data=review(), headers=JSON).json()["response"]
+    assert response["allowed"]
+    assert "unverified" in response["warnings"][0]
+
+
+def test_a_connection_that_was_never_used_does_not_delay_shutdown(cold):
+    with connect(cold):
+        cold.process.popen.terminate()
+        # Waiting for it would take 30 s.
+        assert cold.process.popen.wait(25) == 0
 
 
 @pytest.mark.parametrize(

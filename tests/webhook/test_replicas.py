@@ -46,6 +46,19 @@ def test_of_200_conflicting_pairs_raced_across_two_replicas_exactly_one_of_each_
     kube.request("DELETE", APPLICATIONS)
 
 
+def test_even_a_fresh_look_before_a_denial_leaves_unrelated_applications_alone(kube, release, repo, git_daemon):
+    repo.commit(folder("app", "newcomer"))
+    other = git_daemon.repo(f"{repo.path.stem}-other")
+    other.commit(folder("app", "settled"))
+    listed = {"resources": [{"version": "v1", "kind": "ConfigMap", "namespace": "default", "name": "settled"}]}
+    assert passed(create(kube, objects.application("settled", other.url, "app", status=listed)))
+    before = git_daemon.connections(other.path.stem)
+    for pod in release.pods:
+        assert release.ask(pod, objects.application("newcomer", repo.url, "app"))["allowed"]
+        assert not release.ask(pod, objects.application("newcomer", repo.url, "nowhere"))["allowed"]
+    assert git_daemon.connections(other.path.stem) == before
+
+
 def test_a_dry_run_claims_nothing(kube, release, repo):
     repo.commit(folder("app", "wanted-twice"))
     assert passed(create(kube, objects.application("rehearsed", repo.url, "app"), dry_run=True))

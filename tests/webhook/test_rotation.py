@@ -9,7 +9,7 @@ from tests.lab.processes import wait_for
 from tests.webhook.release import CONFIGURATION, SECRET
 from tests.webhook.traffic import folder, load
 
-VALUES = {"certificate": {"overlapSeconds": 3}}
+VALUES = {"certificate": {"overlapSeconds": 3}, "drainSeconds": 3}
 
 
 def keyring(kube):

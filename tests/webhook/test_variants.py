@@ -51,7 +51,8 @@ def test_with_cert_manager_its_files_are_served_and_its_bundle_is_left_alone(kub
     files = {"tls.crt": identity.certificate.decode(), "tls.key": identity.key.decode()}
     kube.apply(objects.secret(f"{NAME}-tls", "argocd", files))
     bundle = base64.b64encode(identity.ca).decode()
-    values = {"replicas": 1, "certificate": {"certManager": {"enabled": True}}}
+    policy = {"enabled": True, "from": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]}
+    values = {"replicas": 1, "certificate": {"certManager": {"enabled": True}}, "networkPolicy": policy}
     with Release(kube, tmp_path, values, start_pods=False) as release:
         inject = [
             {"op": "add", "path": f"/webhooks/{index}/clientConfig/caBundle", "value": bundle} for index in (0, 1)

@@ -4,9 +4,8 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from gitops_check.check.pipeline import Checker
-
 from gitops_check.base.findings import Finding
+from gitops_check.check.pipeline import Checker
 from gitops_check.state.api import Api, ApiError
 from gitops_check.state.fleet import Live
 from gitops_check_webhook import events, logs, metrics

@@ -4,12 +4,11 @@ import os
 import threading
 from typing import Protocol
 
-from gitops_check.check.pipeline import Checker
-
 from gitops_check import __version__
 from gitops_check.base import limits, process, sandbox
 from gitops_check.base.cache import Cache
 from gitops_check.check.config import Config
+from gitops_check.check.pipeline import Checker
 from gitops_check.render.renderer import Renderer
 from gitops_check.sources.fetcher import Fetcher
 from gitops_check.state.api import Api

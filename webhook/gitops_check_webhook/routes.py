@@ -32,6 +32,8 @@ def create_app(admission: Admission, callers: Callers, find_problems: Callable[[
             asked = review.decode(_body())
         except review.BadReview as error:
             abort(400, str(error))
+        except OSError:
+            abort(400, "the request's body is cut short or wrongly encoded")
         answer = admission.answer(asked, _seconds(request.args.get("timeout", "")))
         return Response(answer, content_type="application/json")
 

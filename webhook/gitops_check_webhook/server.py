@@ -72,6 +72,8 @@ class Server(BaseApplication):  # type: ignore[misc]
             "worker_connections": 4 * _THREADS,
             "keepalive": _KEEP_ALIVE_SECONDS,
             "graceful_timeout": int(self.drain_seconds) + _REVIEW_SECONDS,
+            # The kubelet's liveness probe decides when a replica is stuck.
+            "timeout": 0,
             "logger_class": _Logger,
             "control_socket_disable": True,
             # Any file turns TLS on. The certificate comes from ssl_context, anew for each connection.

@@ -2,6 +2,7 @@
 
 import os
 import ssl
+import threading
 from pathlib import Path
 
 from cryptography import x509
@@ -17,6 +18,7 @@ class Tls:
         """Raises OSError if a file is unusable."""
         self._files = files
         self._client_ca = client_ca
+        self._lock = threading.Lock()
         self._loaded: tuple[bytes, ...] = ()
         # Until the shared one arrives, a certificate that nobody trusts lets the probes through.
         self._pair = b"" if files else issue(["localhost"], 86400).pair
@@ -29,6 +31,10 @@ class Tls:
 
     def reload(self) -> None:
         """A failure, as when only one of two files has been replaced yet, leaves the last certificate in use."""
+        with self._lock:
+            self._load()
+
+    def _load(self) -> None:
         pair = b"\n".join(each.read_bytes() for each in self._files) if self._files else self._pair
         client_ca = self._client_ca.read_bytes() if self._client_ca else b""
         if (pair, client_ca) == self._loaded:
