@@ -68,14 +68,22 @@ def concurrent(session):
     cluster = _cluster(session)
     requests = list(itertools.islice(itertools.cycle(_sample(cluster)), max(2 * CLIENTS, session.scaled(1500))))
 
+    warned = []
+
     def series(applications):
+        def measure():
+            answers = send_all(cluster.kube, applications, clients=CLIENTS, dry_run=True)
+            warned.extend(each for each in answers if each.warnings)
+            return p99(each.milliseconds for each in answers)
+
         # Untimed, while the API server opens its connections to the webhook.
-        latencies(cluster.kube, applications[: 4 * CLIENTS], clients=CLIENTS, dry_run=True)
-        return lambda: p99(latencies(cluster.kube, applications, clients=CLIENTS, dry_run=True))
+        send_all(cluster.kube, applications[: 4 * CLIENTS], clients=CLIENTS, dry_run=True)
+        return measure
 
     with _profiling(session, "concurrent", cluster):
         own, trivial = medians(session.rounds, series(requests), series(_for("trivial", requests)))
     yield Figure(f"Dry-run admission, {CLIENTS} concurrent clients: p99", own, "ms", trivial, TRIVIAL, times=2)
+    yield Figure("The same: unverified", len(warned), "", at_most=0)
 
 
 def stored(session):
@@ -139,11 +147,13 @@ def _status_writes(cluster):
 
 
 def replica(session):
-    """Replaces the webhook and drops its rivals, so it is the last row."""
+    """Memory while it admits and audits. This replaces the webhook and drops its rivals, so it is the last row."""
     cluster, memory = _cluster(session), []
     webhook = cluster.webhook
     webhook.unregister()
-    webhook.process.stop()
+    webhook.process.popen.terminate()  # so that it hands the audit over
+    webhook.process.popen.wait()
+    webhook.process.log.unlink()
     start = time.perf_counter()
     with _status_writes(cluster) as writes:
         ready = seconds(webhook.launch)
@@ -152,6 +162,7 @@ def replica(session):
             webhook.register()
             with repeating(lambda: _sample(cluster), 2):
                 time.sleep(session.scaled(20))
+                cluster.wait_for_audit()
     rate = len(writes) / (time.perf_counter() - start)
     work = f"One replica at {cluster.size:,} Applications, {rate:.0f} status writes a second"
     yield Figure(f"{work}: peak memory", max(memory), "MB", at_most=200)

@@ -7,7 +7,7 @@ from tests.lab.environment import PROJECT
 from tests.lab.kube import APPLICATIONS, Kube
 from tests.lab.objects import application, merged
 from tests.lab.processes import Service, free_port, listening, wait_for
-from tests.lab.webhook import CONFIGURATIONS, Webhook
+from tests.lab.webhook import CONFIGURATIONS, Webhook, log_events
 
 _RIVAL = "bench.example.com/rival"
 
@@ -27,6 +27,11 @@ class Cluster(Service):
         send_all(self.kube, map(self.fleet.standing_application, range(self.size)), clients=4)
         self.webhook = self.cleanup.enter_context(Webhook(self.kube, self.folder / "webhook"))
         self._register(self._start_rivals())
+        self.wait_for_audit()
+
+    def wait_for_audit(self):
+        """A new replica first audits every Application, which would share the cores with what is measured."""
+        wait_for(lambda: log_events(self.webhook.logs(), "audit finished"), 600, interval=0.5)
 
     def _start_rivals(self):
         certificate, key = self.webhook.folder / "tls.crt", self.webhook.folder / "tls.key"
