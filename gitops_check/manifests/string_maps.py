@@ -13,6 +13,8 @@ Role = Literal["label", "annotation", "selector"]
 _BARE_SELECTOR = {("v1", "Service"), ("v1", "ReplicationController")}
 # Their content is a schema or plain data, however much it looks like an object.
 _OPAQUE_KINDS = {"CustomResourceDefinition", "CompositeResourceDefinition", "ConfigMap", "Secret"}
+# Its template is checked when it is expanded.
+_OPAQUE_KINDS |= {"ApplicationSet"}
 # Free-form fields of custom resources: chart values, schemas, policies' patterns, objects templated later.
 _OPAQUE_FIELDS = {"values", "valuesObject", "helm", "openAPIV3Schema", "schema", "status", "generators", "patches"}
 _OPAQUE_FIELDS |= {"pattern", "anyPattern", "mutate", "parameters", "config", "data", "objects"}

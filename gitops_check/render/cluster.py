@@ -1,13 +1,15 @@
 """The Kubernetes and API versions that a chart is told of, and whether a failure depends on them."""
 
 import contextlib
+import functools
 import re
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from gitops_check.base import limits
+from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
 from gitops_check.manifests.shapes import text_at, texts_at
 from gitops_check.render.job import Job
@@ -31,6 +33,12 @@ class Versions(NamedTuple):
         return [f"{prefix}kube-version={self.kubernetes or _RECENT}", *apis]
 
 
+@functools.lru_cache(maxsize=256)
+def versions_digest(versions: Versions) -> str:
+    """A cluster has hundreds of API versions, and every render asks for this."""
+    return digest(versions.kubernetes, *versions.flags())
+
+
 def versions_for(job: Job, tool: str) -> Versions:
     declared = text_at(job.source.raw, tool, "kubeVersion")
     number = re.match(r"\s*v?(\d+(?:\.\d+)+)", declared or job.target.kube_version)
@@ -41,14 +49,16 @@ def versions_for(job: Job, tool: str) -> Versions:
     return Versions(number[1] if number else "", apis)
 
 
-def doubt(failure: Failure, error: str, known: Versions, scratch: Path, run: Callable[[Versions], str]) -> Failure:
+def doubt(
+    failure: Failure, error: str, known: Versions, files: Mapping[str, bytes], run: Callable[[Versions], str]
+) -> Failure:
     """Makes the failure uncertain if another cluster changes it. `run` gives the tool's error on that cluster."""
     if not failure.certain or (known.kubernetes and known.apis):
         return failure
     if _INCOMPATIBLE in error:
         depends = not known.kubernetes
     else:
-        others = (run(each) for each in _plausible(known, scratch))
+        others = (run(each) for each in _plausible(known, files))
         depends = any(other != error and _INCOMPATIBLE not in other for other in others)
     if not depends:
         return failure
@@ -57,8 +67,8 @@ def doubt(failure: Failure, error: str, known: Versions, scratch: Path, run: Cal
     return replace(failure, message=f"{failure.message} ({cause})", hint=hint, certain=False, cause=cause)
 
 
-def _plausible(known: Versions, scratch: Path) -> list[Versions]:
-    texts = [_content(path) for path in sorted(scratch.rglob("*")) if path.is_file()]
+def _plausible(known: Versions, files: Mapping[str, bytes]) -> list[Versions]:
+    texts = [_unpacked(data) if name.endswith(".tgz") else data for name, data in files.items()]
     others = []
     if not known.apis and any(b"APIVersions" in text for text in texts):
         named = {api.decode() for text in texts for api in _API.findall(text)}
@@ -68,11 +78,7 @@ def _plausible(known: Versions, scratch: Path) -> list[Versions]:
     return others
 
 
-def _content(path: Path) -> bytes:
-    import zlib
-
-    data = path.read_bytes()
-    if path.suffix == ".tgz":
-        with contextlib.suppress(zlib.error):
-            return zlib.decompressobj(wbits=31).decompress(data, limits.RENDER_BYTES)
-    return data
+def _unpacked(archive: bytes) -> bytes:
+    with contextlib.suppress(zlib.error):
+        return zlib.decompressobj(wbits=31).decompress(archive, limits.RENDER_BYTES)
+    return b""

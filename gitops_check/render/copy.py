@@ -1,11 +1,8 @@
 """The files that a tool gets to see. A plan, until a render is not in the cache."""
 
 import json
-import os
-import posixpath
 import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitops_check.base.cache import digest
@@ -90,21 +87,9 @@ class Copy:
         )
         return found
 
-    def write(self, scratch: Path) -> None:
-        made: set[str] = set()
-        for part in self._parts:
-            for place, data in part().items():
-                if (
-                    ".." in place.split("/")
-                    or place.startswith("/")
-                    or (os.name == "nt" and re.search(r"[\\:]", place))
-                ):
-                    raise ValueError(place)
-                if (parent := posixpath.dirname(place)) not in made:
-                    made.add(parent)
-                    os.makedirs(os.path.join(scratch, parent), exist_ok=True)
-                with open(os.path.join(scratch, place), "wb") as file:
-                    file.write(data)
+    def contents(self) -> dict[str, bytes]:
+        """By place. Reading may have to wait for a server."""
+        return {place: data for part in self._parts for place, data in part().items()}
 
 
 def place_of(folder: str, root: str = REPOSITORY) -> str:

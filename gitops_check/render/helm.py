@@ -7,7 +7,7 @@ from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import map_at, text_at
-from gitops_check.render.cluster import Versions, doubt, versions_for
+from gitops_check.render.cluster import Versions, doubt, versions_digest, versions_for
 from gitops_check.render.copy import Copy
 from gitops_check.render.helm_dependencies import Chart
 from gitops_check.render.helm_errors import explain
@@ -17,7 +17,7 @@ from gitops_check.render.messages import error_of
 from gitops_check.render.outcomes import Outcome
 from gitops_check.render.parsing import parse
 from gitops_check.render.result import TreeFile
-from gitops_check.render.tools import NO_NETWORK, RULE
+from gitops_check.render.tools import RULE
 
 _DEPENDENCIES, _SCHEMA = "dependencies", "schema"
 
@@ -67,7 +67,7 @@ def _template(job: Job, chart: Chart, values: Values, flags: list[str]) -> Outco
     versions = versions_for(job, "helm")
     # The last parts only shape messages, which are cached too.
     wording = [f"{each.title}{each.field}{_own(job, each)}" for each in inputs.values()]
-    parts = (job.tools.identity("helm"), copy.digest, *flags, *versions.flags(), versions.kubernetes)
+    parts = (job.tools.identity("helm"), copy.digest, *flags, versions_digest(versions))
     key = digest("helm", *parts, job.folder, repr(chart.origins), *wording)
     return job.outcomes.get(key, lambda: _run(job, chart, copy, flags, versions, inputs))
 
@@ -80,8 +80,7 @@ def _run(
     job: Job, chart: Chart, copy: Copy, flags: list[str], versions: Versions, inputs: Mapping[str, Input]
 ) -> Outcome:
     command = [job.tools.path("helm"), "template", ".", *flags]
-    with job.tools.scratch() as scratch:
-        copy.write(scratch)
+    with job.tools.scratch(files := copy.contents()) as scratch:
 
         def error_on(other: Versions) -> str:
             again = job.tools.run([*command, *other.flags()], scratch, "chart")
@@ -93,9 +92,9 @@ def _run(
             failure = explain(error, job, chart, inputs)
             if "but missing in charts" in error:
                 return Outcome(failure=failure, retry=_DEPENDENCIES)
-            if NO_NETWORK.rpartition(":")[2] in error and "proxyconnect" in error:
+            if "proxyconnect" in error:
                 return Outcome(failure=replace(failure, certain=False), retry=_SCHEMA)
-            return Outcome(failure=doubt(failure, error, versions, scratch, error_on))
+            return Outcome(failure=doubt(failure, error, versions, files, error_on))
     outcome = parse([("", done.stdout.decode(errors="replace"))], whole=job.outcomes.whole)
     if failure_in := outcome.failure:
         template = failure_in.file or ""

@@ -3,16 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from gitops_check.argocd.globs import path_match
 from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.manifests.shapes import list_at, map_at, text_at, texts_at
 from gitops_check.render.copy import to_yaml
-from gitops_check.render.credentials import anonymous
 from gitops_check.render.job import Job
-from gitops_check.render.messages import not_fetched
 from gitops_check.render.paths import is_file, on_default_branch, suggestion, title, uncommitted
 from gitops_check.render.refs import RefUnavailable, ref_tree
 from gitops_check.render.result import TreeFile
@@ -200,8 +198,6 @@ def _download(job: Job, entry: _Entry) -> bytes:
         cause = f"{scheme}:// value files need a Helm plugin"
         raise Failure(RULE, cause, certain=False, field=entry.field, cause=cause)
     try:
-        return job.fetcher.download(entry.path, anonymous(job.target.access))
+        return job.fetcher.download(entry.path, job.target.access, rule=_MISSING)
     except Failure as failure:
-        failure = not_fetched(failure, "a value file could not be downloaded", field=entry.field)
-        failure.rule = _MISSING
-        raise failure from None
+        raise replace(failure, message=f"a value file could not be downloaded: {failure}", field=entry.field) from None

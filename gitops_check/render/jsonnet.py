@@ -98,7 +98,7 @@ class Programs:
             "files": {path: self._job.tree.read(path).decode("latin-1") for path in self._files},
         }
         python = [Path(sys.prefix), Path(sys.base_prefix), Path(self._library[0]).parent]
-        with self._job.tools.scratch() as scratch:
+        with self._job.tools.scratch({}) as scratch:
             argv = [sys.executable, "-I", "-S", "-c", _WORKER]
             done = self._job.tools.run(argv, scratch, stdin=json.dumps(task).encode(), readable=python)
         if done.status:

@@ -11,8 +11,8 @@ from gitops_check.base.failure import Failure
 from gitops_check.base.process import Output
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import map_at
-from gitops_check.render.cluster import Versions, doubt, versions_for
-from gitops_check.render.copy import Copy, place_of
+from gitops_check.render.cluster import Versions, doubt, versions_digest, versions_for
+from gitops_check.render.copy import place_of
 from gitops_check.render.directory import render_files
 from gitops_check.render.job import Job
 from gitops_check.render.kustomize_closure import Closure
@@ -72,22 +72,20 @@ class _Build:
         known = _Known(closure.digest, job.reads, closure.uses_helm)
         if not closure.remotes.count:
             _closures.put(asked, known)
-        outcome = job.outcomes.get(key := self._key(known), lambda: self._run(closure, None))
+        outcome = job.outcomes.get(key := self._key(known), lambda: self._run(closure, {}))
         if outcome.retry == _WHOLE_TREE:
             return job.outcomes.get(digest(key, job.tree.digest), lambda: self._run(closure, _everything(job)))
         return outcome
 
     def _key(self, known: _Known) -> str:
         tools = self._job.tools
-        helm = (tools.identity("helm"), self._versions.kubernetes, *self._versions.flags()) if known.uses_helm else ()
+        helm = (tools.identity("helm"), versions_digest(self._versions)) if known.uses_helm else ()
         rest = repr((self._options, self._edits, self._job.target.settings_known))
         return digest("kustomize", tools.identity("kustomize"), known.digest, rest, *helm)
 
-    def _run(self, closure: Closure, beneath: Copy | None) -> Outcome:
+    def _run(self, closure: Closure, beneath: dict[str, bytes]) -> Outcome:
         job = self._job
-        with job.tools.scratch() as scratch:
-            for copy in filter(None, (beneath, closure.copy)):
-                copy.write(scratch)
+        with job.tools.scratch(files := beneath | closure.copy.contents()) as scratch:
             for field, command in self._edits:
                 done = job.tools.run([job.tools.path("kustomize"), *command], scratch, place_of(job.folder))
                 # A kustomization that it cannot read is better explained by the build.
@@ -97,7 +95,7 @@ class _Build:
                     return Outcome(failure=Failure(RULE, message, hint, field=("kustomize", field)))
             done = self._build(closure, scratch, self._versions)
             if done.status:
-                return self._failed(closure, scratch, error_of("kustomize", done, scratch))
+                return self._failed(closure, files, scratch, error_of("kustomize", done, scratch))
         return parse([("", done.stdout.decode(errors="replace"))], whole=job.outcomes.whole)
 
     def _build(self, closure: Closure, scratch: Path, versions: Versions) -> Output:
@@ -110,7 +108,7 @@ class _Build:
         argv += ["--enable-helm", f"--helm-command={tools.path('helm')}", *versions.flags("--helm-")]
         return tools.run(argv, scratch, readable=[Path(tools.path("helm"))])
 
-    def _failed(self, closure: Closure, scratch: Path, error: str) -> Outcome:
+    def _failed(self, closure: Closure, files: dict[str, bytes], scratch: Path, error: str) -> Outcome:
         from gitops_check.render.kustomize_errors import explain
 
         def cause(text: str) -> str:
@@ -122,17 +120,13 @@ class _Build:
 
         failure = explain(error, self._job, closure)
         if closure.uses_helm:
-            failure = doubt(failure, cause(error), self._versions, scratch, error_on)
+            failure = doubt(failure, cause(error), self._versions, files, error_on)
         absent = "no such file or directory" in error or "cannot find the" in error
         return Outcome(failure=failure, retry=_WHOLE_TREE if absent else "")
 
 
-def _everything(job: Job) -> Copy:
-    copy = Copy()
-    for path, entry in job.tree.entries.items():
-        if not entry.link:
-            copy.add_file(place_of(path), job.tree, path)
-    return copy
+def _everything(job: Job) -> dict[str, bytes]:
+    return {place_of(path): job.tree.read(path) for path, entry in job.tree.entries.items() if not entry.link}
 
 
 def _guess(job: Job, closure: Closure) -> tuple[Manifest, ...]:

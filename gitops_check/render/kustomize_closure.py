@@ -168,9 +168,8 @@ class Closure:
         found = list(documents(data))
         if error := next((each.error for each in found if each.error), None):
             raise entry.fault(f"which is not valid YAML: {error}", None, certain=not error.limit)
-        # Faults are reported at the kustomization's entry.
-        at = (*entry.path, "configuration")
-        layer = replace(user, file=entry.layer.file, added={})
+        # Faults are reported at the entry, where that is in the loading kustomization itself.
+        at = (*(entry.path if entry.layer is user else ()), "configuration")
         changes: Changes = {}
         values = [each.value for each in found]
         pending: list[tuple[FieldPath, Any]] = [((*at, index), each) for index, each in enumerate(values)]
@@ -183,9 +182,9 @@ class Closure:
                 problem = f"which needs the plugin {kind}, and {cause}"
                 raise entry.fault(problem, "only Argo CD can render this source", certain=False, cause=cause)
             elif kind == "HelmChartInflationGenerator":
-                self._chart(layer, path, value, fields.text_of(value, "chartHome"), changes)
+                self._chart(user, path, value, fields.text_of(value, "chartHome"), changes)
             else:
-                self._follow(layer, value, fields.PLUGIN_FILES.get(kind, ()), changes, self._file, path)
+                self._follow(user, value, fields.PLUGIN_FILES.get(kind, ()), changes, self._file, path)
         # Kustomize reads a merge key differently, so it gets what was checked.
         if not changes and b"<<" not in data:
             return data

@@ -24,9 +24,10 @@ _ENTRY = re.compile(r"(?:accumulating|merging) resources from '([^']*)': ")
 _NOISE = re.compile(
     r"'?: (?:must build at directory|unable to run:|couldn't make target).*| in (?:File:|object) .*| with config: `.*`"
     r"|accumulating (?:resources|components): |accumulat\w+ ?(?:err=|Directory: )['\"]?|invalid Kustomization: "
-    r"|MalformedYAMLError: |error converting YAML to JSON: |(?<![\w.])(?:yaml|json): |^Error: |error unmarshaling JSON: "
-    r"|while decoding JSON: |(?<=literal sources) \[.*\]|(?<=invalid literal source) \S+,| \[patch: .*\]"
-    r"|map\[string\]interface \{\}(?:\(nil\)|\{.*\}): |Use --debug flag to render out invalid YAML",
+    r"|MalformedYAMLError: |error converting YAML to JSON: |(?<![\w.])(?:yaml|json): |^Error: "
+    r"|error unmarshaling JSON: |while decoding JSON: |(?<=literal sources) \[.*\]|(?<=invalid literal source) \S+,"
+    r"|(?: from)? \[patch: .*\]|map\[string\]interface \{\}(?:\(nil\)|\{.*\}): "
+    r"|Use --debug flag to render out invalid YAML",
     re.DOTALL,
 )
 # Kustomize's name for an object: Deployment.v1.apps/web.[noNs]

@@ -68,7 +68,7 @@ class Remotes:
 
     def download(self, entry: Entry) -> bytes:
         with self._fetching(entry):
-            data = self._job.fetcher.download(entry.text, anonymous(self._job.target.access))
+            data = self._job.fetcher.download(entry.text, self._job.target.access)
         self.urls[_name(data)] = entry.text
         return data
 

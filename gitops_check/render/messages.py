@@ -10,12 +10,10 @@ from gitops_check.base.process import Output
 from gitops_check.render.copy import REPOSITORY
 from gitops_check.render.tools import RULE
 
-_LONGEST = 300
 
-
-def one_line(text: str) -> str:
+def one_line(text: str, longest: int = 300) -> str:
     text = redact(" ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text[:10_000]).split()))
-    return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+    return text if len(text) <= longest else text[: longest - 3] + "..."
 
 
 def error_of(tool: str, done: Output, scratch: Path) -> str:

@@ -93,17 +93,30 @@ def _respell(tree: Tree, path: str, among: Container[str] | None) -> str | None:
         choices = [
             each for each in tree.folders.get(here, ()) if wanted is None or posixpath.join(here, each) in wanted
         ]
-        if not (step := name if name in choices else nearest(name, choices)):
+        if not (step := name if name in choices else _nearest_name(name, choices)):
             return None
         here = posixpath.join(here, step)
     return here
+
+
+def _nearest_name(name: str, choices: list[str]) -> str | None:
+    """A shared extension does not make two names alike."""
+    stem = posixpath.splitext(name)[0]
+    stems = {each: posixpath.splitext(each)[0] for each in choices}
+    close = stem if stem in stems.values() else nearest(stem, stems.values())
+    alike = [each for each in choices if stems[each] == close]
+    return nearest(name, alike) or next(iter(alike), None)
 
 
 def _moved(tree: Tree, path: str, among: Container[str] | None) -> str | None:
     name = posixpath.basename(path)
     namesakes = [posixpath.join(folder, name) for folder, names in tree.folders.items() if name in names]
     namesakes = [each for each in namesakes if among is None or each in among]
-    return namesakes[0] if len(namesakes) == 1 else nearest(path, namesakes[:500])
+    if len(namesakes) > 1:
+        # Among many folders called base, only one that differs by whole levels is a fair guess.
+        levels = set(path.split("/"))
+        namesakes = [each for each in namesakes if levels <= set(each.split("/")) or levels >= set(each.split("/"))]
+    return min(namesakes, key=lambda each: abs(len(each) - len(path)), default=None)
 
 
 def check_symlinks(job: Job, tree: Tree, field: FieldPath = ()) -> None:

@@ -51,7 +51,9 @@ def check_refs(source: Source, refs: Mapping[str, Source]) -> None:
 
 def ref_tree(job: Job, lender: Source, field: FieldPath) -> Tree:
     try:
-        tree = job.fetcher.git(lender.url, lender.revision, job.target.access)
+        tree = job.fetcher.git(
+            lender.url, lender.revision, job.target.access, tag_prefix=text_at(lender.raw, "tagPrefix")
+        )
     except Failure:
         raise RefUnavailable from None
     check_symlinks(job, tree, field)

@@ -15,6 +15,7 @@ from gitops_check.manifests.shapes import map_at, text_at
 from gitops_check.render.detection import apply_overrides, detect
 from gitops_check.render.directory import render_directory
 from gitops_check.render.job import Job
+from gitops_check.render.messages import one_line
 from gitops_check.render.outcomes import Outcomes
 from gitops_check.render.paths import app_folder, check_symlinks, is_file
 from gitops_check.render.refs import RefUnavailable, check_refs, refs_of
@@ -71,7 +72,7 @@ class Renderer:
 
     def _hydrated(self, application: Application, synced: Rendered, target: Target) -> Rendered:
         """The hydrator writes the branch that is deployed only after the Application exists."""
-        if not synced.failure or synced.failure.rule not in _NOT_THERE:
+        if not synced.failure or not synced.failure.certain or synced.failure.rule not in _NOT_THERE:
             return synced
         dry = Source(map_at(application.spec, "sourceHydrator", "drySource"), ("spec", "sourceHydrator", "drySource"))
         expected = self._source(application, dry, target) if target.permits(dry.url) else Rendered(dry)
@@ -97,7 +98,8 @@ def _attempt(job: Job, work: Callable[[], tuple[Manifest, ...]]) -> Rendered:
     try:
         manifests = work()
     except Failure as raised:
-        failure = replace(raised)
+        # It quotes paths and names, which may hold anything.
+        failure = replace(raised, message=one_line(raised.message, 600), hint=raised.hint and one_line(raised.hint))
     except RefUnavailable as raised:
         failure = raised.failure
     tree = getattr(job, "tree", None)

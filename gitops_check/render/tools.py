@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gitops_check.base.cache import Cache, digest
@@ -14,7 +14,7 @@ from gitops_check.base.process import Output, Runner, not_installed
 
 RULE = "render-failed"
 # Go refuses this proxy's port before it opens a socket, so a stray URL fails at once.
-NO_NETWORK = "gitops-check.invalid:99999"
+_NO_NETWORK = "gitops-check.invalid:99999"
 # Windows cannot start a program without the first two. Version managers' shims need the others.
 _INHERITED = ("SYSTEMROOT", "PATHEXT", "HOME", "USERPROFILE", "ASDF_", "MISE_", "AQUA_")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 2
@@ -26,7 +26,7 @@ class Tools:
         self.runner = runner
         self._paths: dict[str, str] = {}
         self._queue = threading.Semaphore(3 * _CORES)
-        self._cores = threading.Semaphore(_CORES)
+        self._cores = threading.Semaphore(_CORES + 1)
 
     def path(self, name: str) -> str:
         if name not in self._paths:
@@ -56,17 +56,18 @@ class Tools:
     def _version_output(self, name: str) -> bytes:
         key = digest(self.identity(name))
         if not (said := self.cache.get("versions", key)):
-            with self.scratch() as scratch:
+            with self.scratch({}) as scratch:
                 said = self.run([self.path(name), "version"], scratch).stdout
             self.cache.put("versions", key, said)
         return said
 
     @contextlib.contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """A folder to run tools in, and a turn to do so. Nothing may wait for the network in here."""
+    def scratch(self, files: Mapping[str, bytes]) -> Iterator[Path]:
+        """A folder with those files, and a turn to run tools there. Nothing may wait for the network in here."""
         with self._turn():
             try:
                 with self.cache.scratch() as folder:
+                    _write(folder, files)
                     yield folder
             except (OSError, ValueError) as error:
                 reason = error.strerror if isinstance(error, OSError) else "a file's name is not allowed here"
@@ -75,7 +76,7 @@ class Tools:
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:
         with self._queue:
-            # One for each core, but slow renders do not keep the others waiting for long.
+            # About one for each core, but slow renders do not keep the others waiting for long.
             counted = self._cores.acquire(timeout=0.5)
             try:
                 yield
@@ -97,10 +98,22 @@ class Tools:
             "GOGC": "400",
             "GOMEMLIMIT": "256MiB",
         }
-        env |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), f"http://{NO_NETWORK}")
+        env |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), f"http://{_NO_NETWORK}")
         env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(scratch))
         homes = ("HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "HELM_PLUGINS", "KUSTOMIZE_PLUGIN_HOME")
         env |= dict.fromkeys(homes, str(scratch / "home"))
         return self.runner.run(
             argv, rule=RULE, cwd=scratch / folder, env=env, stdin=stdin, readable=readable, writable=[scratch]
         )
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    made: set[str] = set()
+    for place, data in files.items():
+        if {"", ".."} & set(place.split("/")) or (os.name == "nt" and re.search(r"[\\:]", place)):
+            raise ValueError(place)
+        if (parent := place.rpartition("/")[0]) not in made:
+            made.add(parent)
+            os.makedirs(os.path.join(folder, parent), exist_ok=True)
+        with open(os.path.join(folder, place), "wb") as file:
+            file.write(data)

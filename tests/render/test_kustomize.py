@@ -137,7 +137,8 @@ def test_no_path_leads_out_of_the_repository_even_with_no_load_restriction(rende
 
 
 def test_a_repositorys_program_is_never_run(render):
-    function = "{apiVersion: example.com/v1, kind: Run, metadata: {name: a, annotations: {config.kubernetes.io/function: 'exec: {path: ./run}'}}}"
+    annotations = "{config.kubernetes.io/function: 'exec: {path: ./run}'}"
+    function = f"apiVersion: example.com/v1\nkind: Run\nmetadata:\n  name: a\n  annotations: {annotations}"
     failure = render(overlay("generators: [run.yaml]", run=function), on=OPEN).failure
     assert (failure.certain, failure.cause, render.runner.calls) == (False, "Kustomize plugins are not run", [])
 

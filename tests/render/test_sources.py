@@ -27,6 +27,11 @@ def test_a_path_that_is_not_a_folder_comes_with_the_fix(render, path, message, h
     assert hint in failure.hint
 
 
+def test_an_unlike_name_is_not_suggested(render):
+    assert render(FILES | {"old/web/a.yaml": ""}, "charts/web").failure.hint is None
+    assert "did you mean" not in render(chart(), helm={"valueFiles": ["all.yaml"]}).failure.hint
+
+
 def test_a_folder_that_only_the_default_branch_has_is_said_to_be_there(render, git_daemon):
     repo = git_daemon.repo("render-default-branch")
     repo.commit({"other/a.yaml": config_map("a")}, branch="staging")
