@@ -26,7 +26,11 @@ def assemble(workspace: Workspace, known: Known, results: Sequence[Result], run:
         revisions=_revisions(workspace, checked),
         applications=[_entry(each) for each in checked],
         findings=_ordered(merge_unverified([each for result in results for each in result.findings])),
-        notes=[*known.notes, *_version_warnings(workspace)],
+        notes=[
+            *known.notes,
+            *dict.fromkeys(note for each in results for note in each.notes),
+            *_version_warnings(workspace),
+        ],
     )
     if run:
         report.roots = [

@@ -9,6 +9,7 @@ from gitops_check.base.findings import Finding
 from gitops_check.check.result import Checked, Result
 from gitops_check.rules.projects import PROJECT_MISSING
 from gitops_check.rules.rule import Doubt
+from gitops_check.state.instance import Instance
 from gitops_check_plugin.arguments import Options
 from gitops_check_plugin.errors import CannotRun
 from gitops_check_plugin.roots.entries import Plan, Planned
@@ -44,7 +45,8 @@ def check_files(workspace: Workspace, stdin: bytes, *, earlier: bool = False) ->
     results = [_check(workspace, each) for each in found.roots]
     if not found.alternatives or not workspace.instance.fleet:
         return Run(found, results)
-    elsewhere, alone = foreign(results, workspace.instance.fleet), workspace.without_cluster()
+    elsewhere = foreign(results, workspace.instance.fleet)
+    alone = workspace.knowing(Instance(workspace.options.argocd_namespace or ""))
     for index in elsewhere:
         results[index] = _check(alone, found.roots[index])
     return Run(found, results, [found.roots[index].root.name or "" for index in elsewhere])
@@ -58,10 +60,15 @@ def nothing_found(options: Options) -> CannotRun:
 
 def _check(workspace: Workspace, planned: Planned) -> Result:
     result = workspace.check(planned.root)
-    lacking = {each.application for each in result.findings if each.rule == "project-missing"}
-    projects = {each.application.project for each in result.applications if each.id in lacking}
-    # With a cluster it is known which of them were applied.
-    if workspace.instance.fleet or not (elsewhere := projects.intersection(planned.projects_beside)):
+    # With a cluster it is known which projects were applied.
+    if workspace.instance.fleet:
+        return result
+    if lenders := [planned.lendable[name] for name in sorted(_lacking(result)) if name in planned.lendable]:
+        workspace = workspace.knowing(
+            workspace.instance.overlaid({key: each for one in lenders for key, each in one.objects.items()})
+        )
+        result = workspace.check(planned.root)
+    if not (elsewhere := _lacking(result).intersection(planned.projects_beside)):
         return result
     result = workspace.check(planned.root, sorted(elsewhere))
     assumed = {each.id: each for each in result.applications if each.application.project in elsewhere}
@@ -72,6 +79,11 @@ def _check(workspace: Workspace, planned: Planned) -> Result:
     return replace(
         result, applications=tuple(applications), findings=(*result.findings, *map(_assumed, assumed.values()))
     )
+
+
+def _lacking(result: Result) -> set[str]:
+    ids = {each.application for each in result.findings if each.rule == "project-missing"}
+    return {each.application.project for each in result.applications if each.id in ids}
 
 
 def _assumed(checked: Checked) -> Finding:

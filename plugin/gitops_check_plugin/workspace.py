@@ -50,10 +50,10 @@ class Workspace:
         earlier._start({url: earlier._opened[each.root] for url, each in self._checkouts.items()})
         return earlier
 
-    def without_cluster(self) -> "Workspace":
-        alone = copy.copy(self)
-        alone.instance, alone._checked = Instance(self.options.argocd_namespace or ""), {}
-        return alone
+    def knowing(self, instance: Instance) -> "Workspace":
+        other = copy.copy(self)
+        other.instance, other._checked = instance, {}
+        return other
 
     def checkout_of(self, path: Path) -> Checkout:
         return self.checkout if _belongs(path, self.checkout.root) else self._open(_enough_for(path))

@@ -196,8 +196,9 @@ def test_projects_that_are_applied_by_hand_count_for_every_alternative(bare):
 
 def test_a_project_that_a_shared_root_declares_is_not_missing_in_an_environment(bare):
     files = {"shared.yaml": umbrella("shared", "projects"), "projects/shop.yaml": dump(project("shop"))}
-    outcome = bare(files | {"prod/web.yaml": app("web", project="shop"), "prod/own.yaml": dump(project("own"))})
-    assert outcome.errors == []
+    files |= {"prod/web.yaml": app("web", project="shop"), "prod/own.yaml": dump(project("own"))}
+    assert bare(files).json["findings"] == []
+    assert bare({"projects/shop.yaml": dump(project("shop", sourceRepos=[]))}).errors == ["project-denies-source"]
 
 
 def test_the_configuration_names_roots_their_values_and_mirrors(bare):
@@ -248,3 +249,27 @@ def test_where_most_projects_come_from_elsewhere_only_a_misspelt_one_is_missing(
     outcome = bare(files | workloads(*projects) | {"shop.yaml": dump(project("shop"))})
     assert [each["application"] for each in outcome.findings("error")] == ["argocd/web"]
     assert [len(each["applications"]) for each in outcome.findings("unverified")] == [3]
+
+
+def test_common_values_lie_under_every_environment_but_one_called_base_does_not(bare):
+    values = {"common": "path: workloads/web\n", "base": "path: nowhere\n", "prod": "other: 1\n"}
+    outcome = bare(ROOT_CHART | {f"root/values-{name}.yaml": text for name, text in values.items()})
+    assert [each["root"] for each in outcome.findings("error")] == ["root:values-base.yaml"]
+    assert outcome.json["roots"][1]["values"] == ["root/values-common.yaml", "root/values-prod.yaml"]
+
+
+@pytest.mark.parametrize("overlay", ["green", "prod"])
+def test_an_overlay_that_has_lost_its_base_is_still_a_root(bare, overlay):
+    assert bare(OVERLAYS | {f"{overlay}/kustomization.yaml": "resources: [../bsae]\n"}).errors == ["render-failed"]
+
+
+def test_a_kustomization_that_inflates_a_chart_of_applications_is_a_root(bare):
+    outcome = bare(
+        {"top/kustomization.yaml": "helmCharts: [{name: argocd-apps, repo: 'https://charts.example.com'}]\n"}
+    )
+    assert (list(outcome.roots), outcome.status) == (["top"], 0)
+
+
+def test_a_folder_called_test_is_an_environment_only_among_others(bare):
+    assert bare({"apps/web.yaml": app("web"), "test/gone.yaml": BROKEN}).status == 0
+    assert bare({"prod/db.yaml": app("db")}).errors == ["path-missing"]

@@ -11,7 +11,7 @@ from gitops_check.check.inputs import Root
 from gitops_check.check.origins import shown
 from gitops_check.check.result import Result
 from gitops_check.manifests.manifest import Manifest
-from gitops_check.state.instance import describes_instance
+from gitops_check.state.instance import Instance, describes_instance
 from gitops_check_plugin.roots.documents import deployed
 from gitops_check_plugin.roots.entries import Plan, Planned, entry_of
 from gitops_check_plugin.roots.grouping import environment_of, instances
@@ -27,8 +27,8 @@ class Discovery:
         self._workspace, self._tree = workspace, workspace.checkout.tree
         scanner = Scanner(self._tree, folder)
         self._candidates = [*scanner.tools(), *scanner.plain_files()]
-        self._survey = Survey(scanner, workspace.is_ours, self._probe)
         self._settings = [each for each in self._candidates if not each.has_applications and not each.aside]
+        self._survey = Survey(scanner, self._settings, workspace.is_ours, self._probe)
 
     def plan(self) -> Plan:
         candidates = [each for each in self._candidates if each.has_applications]
@@ -60,7 +60,8 @@ class Discovery:
         root: Root = replace(self._workspace.root(self._name(members), entries), guessed=guessed)
         paths = [shown(self._tree, each.path) for each in members]
         values = [shown(self._tree, file) for each in members for file in each.values]
-        return Planned(root, paths, values, self._projects_beside(group, everything))
+        beside = _beside(group, everything)
+        return Planned(root, paths, values, self._lendable(beside), self._projects_of(beside) | self._made_elsewhere)
 
     def _name(self, members: Sequence[Candidate]) -> str:
         name = shown(self._tree, posixpath.commonpath([each.path for each in members]))
@@ -92,14 +93,23 @@ class Discovery:
         known |= {name for name, times in claims.items() if times > 1}
         return [each for each in fitting if names[each] and not names[each] & known]
 
-    def _projects_beside(self, group: Sequence[Unit], everything: Sequence[Unit]) -> set[str]:
-        """Those that other entry points declare, which may be deployed to the same instance."""
-        own, names = environment_of(group[0]), {name for unit in group for name in unit.names}
-        others = [unit for unit in everything if not unit.names & names]
-        others = [unit for unit in others if environment_of(unit) <= own or not own]
-        known = {name for unit in others for name in self._known_to(unit)}
-        known |= {(each.kind, each.name) for candidate in self._settings for each in self._declared(candidate)}
-        return {name for kind, name in known if kind == "AppProject"} | self._made_elsewhere
+    def _lendable(self, beside: Sequence[Unit]) -> dict[str, Instance]:
+        """Each project that just one of them renders, with all that this one knows."""
+        lenders = [
+            (name, unit.result.instance)
+            for unit in beside
+            if unit.result and not unit.candidate.on_defaults
+            for name in self._projects_in(unit)
+        ]
+        claims = Counter(name for name, _ in lenders)
+        return {name: instance for name, instance in lenders if claims[name] == 1}
+
+    def _projects_in(self, unit: Unit) -> set[str]:
+        return {name for kind, name in self._known_to(unit) if kind == "AppProject"}
+
+    def _projects_of(self, beside: Sequence[Unit]) -> set[str]:
+        loose = (each for candidate in self._settings for each in self._declared(candidate))
+        return {each.name for each in loose if each.kind == "AppProject"}.union(*map(self._projects_in, beside))
 
     @cached_property
     def _made_elsewhere(self) -> set[str]:
@@ -109,6 +119,12 @@ class Discovery:
         used = {deployed(each).project for content in contents for each in content.applications} - {"default"}
         undeclared = {name for name in used - declared if "{{" not in name and not nearest(name, declared)}
         return undeclared if declared and len(undeclared) > max(2, len(used & declared)) else set()
+
+
+def _beside(group: Sequence[Unit], everything: Sequence[Unit]) -> list[Unit]:
+    """The other entry points that may be deployed to the same instance."""
+    own, names = environment_of(group[0]), {name for unit in group for name in unit.names}
+    return [unit for unit in everything if not unit.names & names and (not own or environment_of(unit) <= own)]
 
 
 def _named_apart(roots: Sequence[Planned]) -> Iterator[Planned]:

@@ -20,7 +20,7 @@ _ENVIRONMENT_FOLDERS = {"clusters", "env", "envs", "environment", "environments"
 _RETIRED = {"old", "archive", "archived", "attic", "disabled", "deprecated", "unused", "retired", "obsolete", "bak"}
 _RETIRED |= {"graveyard", "inactive", "wip", "draft", "drafts", "dead", "trash"}
 _SPECIMENS = {"example", "examples", "sample", "samples", "template", "templates", "scaffold", "scaffolds"}
-_SPECIMENS |= {"scaffolding", "skeleton", "doc", "docs", "tests", "testdata", "fixtures", "e2e", "legacy", "tmpl"}
+_SPECIMENS |= {"scaffolding", "skeleton", "tests", "testdata", "fixtures", "e2e", "legacy", "tmpl"}
 
 
 def above(path: str) -> Iterator[str]:
@@ -60,7 +60,8 @@ def set_aside(path: str, *, file: bool) -> bool:
     """The path says that this is a specimen or no longer in use."""
     folder, name = posixpath.split(path) if file else (path, "")
     steps = [step.lower().strip("._-") for step in folder.split("/")]
-    if any(step in _SPECIMENS or _RETIRED & set(words(step)) for step in steps):
+    # Further down, docs may be a site that is deployed.
+    if steps[0] in ("doc", "docs") or any(step in _SPECIMENS or _RETIRED & set(words(step)) for step in steps):
         return True
     # The name of a live Application may hold any word, so only a suffix counts: web.old.yaml, app-template.yaml.
     return bool(set(words(name)[1:-1][-1:]) & (_RETIRED | {"example", "sample", "template", "tmpl"}))

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -12,12 +13,16 @@ from gitops_check.manifests.documents import decode, load
 from gitops_check.manifests.shapes import list_at, text_at, texts_at
 from gitops_check.render.result import Rendered
 from gitops_check.sources.tree import OutsideTree, Tree
-from gitops_check_plugin.roots.documents import APPLICATION, SETTINGS, Content, content_of
+from gitops_check_plugin.roots.documents import APPLICATION, SETTINGS, Content, content_of, deployed
 from gitops_check_plugin.roots.names import above, environment, set_aside, words
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 MANIFESTS = (".yaml", ".yml", ".json")
-_SHARED_VALUES = {"common", "global", "globals", "base", "shared", "default", "defaults"}
+# Published charts that make Applications from their values.
+_APPLICATIONS_CHART = re.compile(r"argo-?cd-app(s|lications?)?$|app-of-app")
+_SHARED_VALUES = {"common", "global", "globals", "shared"}
+# Beside a values.yaml that is the base already, these name environments.
+_BASE_VALUES = {"base", "default", "defaults"}
 _OTHER_VALUES = {"example", "examples", "sample", "template", "secret", "secrets", "ci", "tests", "enc", "sops"}
 
 
@@ -76,9 +81,42 @@ class Scanner:
     def _holds_applications(self, folder: str) -> bool:
         """Whether a source with that path may render Applications."""
         if self._kustomization(folder):
-            return any(self._content(file).has_applications for file in self._built_from(folder))
+            return any(self._yields_applications(path) for path in self._built_from(folder))
         files = (each for each in self._tree.files_under(folder) if each.endswith((*MANIFESTS, ".tpl")))
         return self._wraps_argocd_apps(folder) or any(APPLICATION.search(self._text(file)) for file in files)
+
+    def _yields_applications(self, path: str) -> bool:
+        """A file of a kustomization, or a folder whose kustomization has a chart make them."""
+        if path in self._tree.entries:
+            return self._content(path).has_applications
+        kustomization = self._kustomization(path)
+        home = text_at(kustomization, "helmGlobals", "chartHome") or "charts"
+        names = [text_at(each, "name") for each in list_at(kustomization, "helmCharts")]
+        local = self._resolved((f"{home}/{name}" for name in names if name), path)
+        templates = (file for chart in local for file in self._templates(chart))
+        return any(map(_APPLICATIONS_CHART.search, names)) or any(
+            APPLICATION.search(self._text(each)) for each in templates
+        )
+
+    def _has_lost_its_applications(self, overlay: str) -> bool:
+        """It names something that is not there, beside Applications or in the place of an environment's overlay."""
+        names = [
+            name
+            for name in _resources(self._kustomization(overlay))
+            if not re.search(r":|\?ref=|\.(com|org|io)/", name)
+        ]
+        if len(list(self._resolved(names, overlay))) == len(names):
+            return False
+        own = [self._content(each) for each in self.files if posixpath.dirname(each) == overlay]
+        if applications := [each for content in own for each in content.applications]:
+            # An Application that deploys this folder reports the fault itself.
+            return all(
+                posixpath.normpath(source.path) != overlay for each in applications for source in deployed(each).sources
+            )
+        siblings = (each for each in self.overlays if posixpath.dirname(each) == posixpath.dirname(overlay))
+        return bool(environment(overlay) - environment(posixpath.dirname(overlay))) and any(
+            map(self.holds_applications, siblings)
+        )
 
     def _file(self, file: str) -> Iterator[Candidate]:
         content, folder = self._content(file), posixpath.dirname(file)
@@ -93,12 +131,15 @@ class Scanner:
     def _overlay(self, folder: str) -> Iterator[Candidate]:
         if text_at(self._kustomization(folder), "kind") == "Component" or self._in_chart(f"{folder}/"):
             return
-        contents = {file: self._content(file) for file in self._built_from(folder)}
-        bases = frozenset(file for file, content in contents.items() if content.has_applications)
-        if bases or any(each.kind != "Secret" for content in contents.values() for each in content.settings):
+        contents = {path: self._content(path) for path in self._built_from(folder) if path in self._tree.entries}
+        bases = frozenset(filter(self._yields_applications, self._built_from(folder)))
+        has_applications = bool(bases) or self._has_lost_its_applications(folder)
+        if has_applications or any(each.kind != "Secret" for content in contents.values() for each in content.settings):
             # Its patches may fill in what a base leaves open, but a folder's own placeholders are final.
             unfinished = any(each.scaffold for file, each in contents.items() if posixpath.dirname(file) == folder)
-            yield Candidate("kustomization", folder, (), bool(bases), self._aside(folder) or unfinished, bases=bases)
+            yield Candidate(
+                "kustomization", folder, (), has_applications, self._aside(folder) or unfinished, bases=bases
+            )
 
     def _chart(self, chart: str) -> Iterator[Candidate]:
         if self._in_chart(chart):
@@ -111,7 +152,8 @@ class Scanner:
         named = {
             file: _own_words(file, chart) for file in self._tree.files_under(chart) if self._is_values(file, chart)
         }
-        shared = tuple(file for file, own in named.items() if own <= _SHARED_VALUES)
+        layers = _SHARED_VALUES if self._load(["values.yaml"], chart) else _SHARED_VALUES | _BASE_VALUES
+        shared = tuple(file for file, own in named.items() if own <= layers)
         variants = [file for file, own in named.items() if file not in shared and not own & _OTHER_VALUES]
         for file in variants:
             yield Candidate("chart", chart, (*shared, file), aside=self._aside(chart))
@@ -120,6 +162,14 @@ class Scanner:
 
     def _aside(self, path: str, *, file: bool = False) -> bool:
         """Words in the folder that the user chose do not count."""
+        inner = [each for each in (path, *above(path)) if len(each) > len(self._folder)]
+        # A folder called test is an environment only among others.
+        tests = (posixpath.dirname(each) for each in inner if posixpath.basename(each) == "test")
+        if any(
+            len(list(filter(environment, self._tree.folders[each]))) == 1 and not environment(f"{each}/x")
+            for each in tests
+        ):
+            return True
         return set_aside(path.removeprefix(self._folder).lstrip("/"), file=file)
 
     def _in_chart(self, path: str) -> bool:
@@ -141,20 +191,17 @@ class Scanner:
         return [file for file in self._tree.files_under(chart) if "/templates/" in "/" + file.removeprefix(chart)]
 
     def _wraps_argocd_apps(self, chart: str) -> bool:
-        """That chart makes Applications from its values."""
         dependencies = list_at(self._load(["Chart.yaml"], chart), "dependencies")
-        return any(text_at(each, "name") == "argocd-apps" for each in dependencies)
+        return any(_APPLICATIONS_CHART.search(text_at(each, "name")) for each in dependencies)
 
     def _follow(self, overlay: str) -> list[str]:
-        """The local files that a kustomization takes its objects from."""
+        """The local files and folders that a kustomization takes its objects from, itself included."""
         reached, pending = {overlay}, [overlay]
-        while pending:
-            kustomization = self._kustomization(here := pending.pop())
-            names = [name for key in ("resources", "bases", "components") for name in texts_at(kustomization, key)]
-            paths = set(self._resolved(names, here)) - reached
+        for here in pending:
+            paths = set(self._resolved(_resources(self._kustomization(here)), here)) - reached
             reached |= paths
             pending += [path for path in paths if path in self._tree.folders]
-        return sorted(path for path in reached if path in self._tree.entries)
+        return sorted(reached)
 
     def _mentions(self, overlay: str) -> Iterator[str]:
         pending, names = [self._kustomization(overlay)], []
@@ -163,7 +210,7 @@ class Scanner:
                 pending += value.values() if isinstance(value, dict) else value
             elif isinstance(value, str) and value.endswith(MANIFESTS):
                 names.append(value.rpartition("=")[2])
-        names += [name for key in ("resources", "bases", "components") for name in texts_at(pending[0], key)]
+        names += _resources(pending[0])
         return (path for path in self._resolved(names, overlay) if path != overlay)
 
     def _read(self, file: str) -> str:
@@ -194,6 +241,10 @@ class Scanner:
             with contextlib.suppress(OutsideTree):
                 if (path := self._tree.resolve(name, folder)) is not None:
                     yield path
+
+
+def _resources(kustomization: Any) -> list[str]:
+    return [name for key in ("resources", "bases", "components") for name in texts_at(kustomization, key)]
 
 
 def _own_words(file: str, chart: str) -> set[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from gitops_check.argocd.application import Source
 from gitops_check.check.result import Result
 from gitops_check_plugin.roots.documents import deployed
+from gitops_check_plugin.roots.names import above
 from gitops_check_plugin.roots.scan import Candidate, Scanner
 
 
@@ -30,8 +31,16 @@ class Unit:
 
 
 class Survey:
-    def __init__(self, scanner: Scanner, is_ours: Callable[[Source], bool], probe: Callable[[Candidate], Result]):
+    def __init__(
+        self,
+        scanner: Scanner,
+        settings: Iterable[Candidate],
+        is_ours: Callable[[Source], bool],
+        probe: Callable[[Candidate], Result],
+    ) -> None:
         self._scanner, self._is_ours, self._probe = scanner, is_ours, probe
+        # The folders that hold projects or settings.
+        self._settings = {folder for each in settings for folder in (each.folder, *above(each.folder))}
 
     def tops(self, candidates: Iterable[Candidate]) -> list[Unit]:
         """Of candidates that lead to each other, one is kept: the cycle lies below it."""
@@ -47,11 +56,14 @@ class Survey:
 
     def _is_plain(self, candidate: Candidate) -> bool:
         sets = any(each.kind == "ApplicationSet" for each in candidate.content.applications)
-        return candidate.kind == "file" and not sets and not self._is_umbrella(candidate)
+        deploys_settings = not self._settings.isdisjoint(self._own_paths(candidate))
+        return candidate.kind == "file" and not sets and not deploys_settings and not self._is_umbrella(candidate)
 
     def _is_umbrella(self, candidate: Candidate) -> bool:
-        sources = (source for each in candidate.content.applications for source in deployed(each).sources)
-        return any(map(self._scanner.holds_applications, self._paths(sources)))
+        return any(map(self._scanner.holds_applications, self._own_paths(candidate)))
+
+    def _own_paths(self, candidate: Candidate) -> set[str]:
+        return self._paths(source for each in candidate.content.applications for source in deployed(each).sources)
 
     def _paths(self, sources: Iterable[Source]) -> set[str]:
         paths = (posixpath.normpath(each.path) for each in sources if each.path and self._is_ours(each))
