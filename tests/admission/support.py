@@ -27,8 +27,13 @@ def plugin(kube, *words, manifests=(), cwd=None):
 def synced_app(name, repo, path, *, finalizer=True, prune=True, options=(), **overrides):
     """It syncs by itself and retries quickly, for as long as a test runs."""
     retry = {"limit": 200, "backoff": {"duration": "2s", "factor": 1}}
-    policy = {"automated": {"prune": prune}, "retry": retry, "syncOptions": list(options)}
-    return application(name, repo.url, path, syncPolicy=policy, finalizers=[FINALIZER] * finalizer, **overrides)
+    # Argo CD drops empty values, and a parent that has them stays OutOfSync.
+    policy = {"automated": {"prune": True} if prune else {}, "retry": retry} | (
+        {"syncOptions": options} if options else {}
+    )
+    return application(
+        name, repo.url, path, syncPolicy=policy, **{"finalizers": [FINALIZER]} if finalizer else {}, **overrides
+    )
 
 
 def umbrella(name, repo, path="apps", **overrides):

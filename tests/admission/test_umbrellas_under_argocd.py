@@ -140,7 +140,7 @@ class TestHonestMoves:
     @pytest.mark.parametrize("order", ["prune", "PruneLast", "waves"])
     def test_a_child_is_renamed_in_its_parent(self, kube, webhook, cluster, repo, push, name, order):
         def child(suffix, wave):
-            annotations = {"argocd.argoproj.io/sync-wave": wave} if order == "waves" else {}
+            annotations = {"argocd.argoproj.io/sync-wave": wave if order == "waves" else "0"}
             return {"apps/child.yaml": dump(synced_app(f"{name}-{suffix}", repo, "web", annotations=annotations))}
 
         repo.commit(workloads(name, "web") | child("old", "2"))

@@ -133,6 +133,7 @@ class Release(Service):
             "timeoutSeconds": 30,
             "auditSeconds": 0,
             "drainSeconds": 0,
+            "config": {"webhook": {"deadlineSeconds": 28}},
             "service": {"port": free_port()},
             **(values or {}),
         }
