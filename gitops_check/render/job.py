@@ -34,6 +34,8 @@ class Job:
     project: str
     # The sources that value files may name, by "$ref". None for a single source, where $ starts a variable.
     refs: Mapping[str, Source] | None = None
+    # No Application names it: the user did, or it was found as a root.
+    entry: bool = False
 
     tree: Tree = field(init=False)
     # The source's path in the tree, with symlinks resolved.

@@ -33,7 +33,8 @@ class BuildOptions(NamedTuple):
         # Argo CD 2 applies a version's own options and Argo CD 3 does not, so allow what either allows.
         text = f"{data.get('kustomize.buildOptions', '')} {data.get(f'kustomize.buildOptions.{version}', '')}"
         unrestricted = re.search(r"--load[-_]restrictor[=\s]+(LoadRestrictionsNone|none)\b", text)
-        return cls(bool(unrestricted), bool(re.search(r"--enable-helm(=true)?(\s|$)", text)))
+        # A root is often built by hand, before there is an Argo CD whose settings could forbid its charts.
+        return cls(bool(unrestricted), job.entry or bool(re.search(r"--enable-helm(=true)?(\s|$)", text)))
 
 
 def check_version(job: Job) -> str:

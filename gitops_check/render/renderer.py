@@ -52,7 +52,7 @@ class Renderer:
         job = Job(self.fetcher, self._tools, self._outcomes, target, source, name, name, target.argocd_namespace, "")
 
         def work() -> tuple[Manifest, ...]:
-            job.tree = tree
+            job.tree, job.entry = tree, True
             job.folder = app_folder(job, source.path)
             return _manifests(job, values, sets)
 

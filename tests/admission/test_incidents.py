@@ -6,6 +6,7 @@ import pytest
 
 from tests.admission.support import CHART, plugin, rules
 from tests.lab.objects import application, config_map, dump, project
+from tests.lab.servers import HelmRepository
 
 pytestmark = pytest.mark.usefixtures("webhook")
 
@@ -126,6 +127,18 @@ def test_the_incident_is_denied_and_its_mended_form_admitted(kube, webhook, shop
     mended = make(name, shop, incident.mended)
     assert plugin(kube, manifests=[mended])["findings"] == []
     assert [kube.apply(mended, dry_run=dry_run).stderr for dry_run in (True, False)] == ["", ""]
+
+
+def test_a_number_in_the_values_of_a_chart_from_a_helm_repository_is_denied(kube, webhook, name, tmp_path):
+    def chart(owner):
+        fields = {"chart": "web", "targetRevision": "1.x", "helm": {"values": f"labels:\n  owner: {owner}\n"}}
+        return application(name, charts.url, None, **fields)
+
+    with HelmRepository(tmp_path) as charts:
+        charts.add("web", "1.2.0", {"templates/map.yaml": FILES["chart/templates/map.yaml"]})
+        denial = both_deny(kube, webhook, chart("123456"))
+        assert rules(denial) == ["label-not-string"] and 'owner: "123456"' in denial
+        assert kube.apply(chart('"123456"')).stderr == ""
 
 
 def test_a_remote_base_with_no_scheme_is_explained(kube, repo, name):

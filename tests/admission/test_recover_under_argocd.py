@@ -58,8 +58,11 @@ def test_a_renamed_umbrella_is_released_and_its_successor_syncs(kube, argocd, cl
 def test_two_umbrellas_that_own_each_other_are_released(kube, cluster, repo, name, recover, late, expected):
     a, b = umbrella(f"{name}-a", repo, "a"), umbrella(f"{name}-b", repo, "b")
     # A finalizer deletes the highest wave first, so a workload in a lower one outlasts the other umbrella.
-    wave = {"argocd.argoproj.io/sync-wave": "-1"} if late else {}
-    maps = {side: config_map(f"{name}-{side}", "default", annotations=wave) for side in "ab"}
+    waves = {"a": "-1" if late else "0", "b": "-1"}
+    maps = {
+        side: config_map(f"{name}-{side}", "default", annotations={"argocd.argoproj.io/sync-wave": wave})
+        for side, wave in waves.items()
+    }
     repo.commit({"a/all.yaml": dump(b, maps["a"]), "b/all.yaml": dump(a, maps["b"])})
     kube.apply(a)
     cluster.until_synced(f"{name}-a", f"{name}-b")

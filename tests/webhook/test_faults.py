@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.admission.support import CHART
 from tests.lab import objects
 from tests.lab.kube import APPLICATIONS, ARGO_API
 from tests.lab.processes import wait_for
@@ -38,6 +39,24 @@ def test_with_git_hung_there_is_an_answer_in_time_and_other_applications_are_sti
     assert all(each.ok and "unverified" in each.headers["Warning"] for each in answers)
     assert release.metric("gitops_check_admissions_total", outcome="unverified") == 40
     assert sum(each["outcome"] == "unverified" for pod in release.pods for each in pod.events("admission")) == 40
+
+
+def test_a_large_render_does_not_stall_other_admissions(release, repo):
+    def seconds(name):
+        started = time.monotonic()
+        assert release.ask(pod, objects.application(name, repo.url, name)) == {"uid": "the-uid", "allowed": True}
+        return time.monotonic() - started
+
+    keys = "{{ range until 250000 }}\n  key-{{ . }}: some-value{{ end }}\n"
+    template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: large}\ndata:" + keys
+    repo.commit(folder("small", "small") | {"large/Chart.yaml": CHART, "large/templates/map.yaml": template})
+    pod, others = release.pods[0], []
+    seconds("small")
+    with ThreadPoolExecutor() as pool:
+        large = pool.submit(seconds, "large")
+        while not large.done():
+            others.append(seconds("small"))
+    assert len(others) >= 10 and max(others) < large.result() / 3
 
 
 def test_a_claim_whose_application_is_never_stored_binds_the_other_replica_until_it_expires(kube, release, repo):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from flask import Flask, Response, abort, request
+from gunicorn.http.errors import ParseException
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException
 
@@ -32,7 +33,7 @@ def create_app(admission: Admission, callers: Callers, find_problems: Callable[[
             asked = review.decode(_body())
         except review.BadReview as error:
             abort(400, str(error))
-        except OSError:
+        except (OSError, ParseException):
             abort(400, "the request's body is cut short or wrongly encoded")
         answer = admission.answer(asked, _seconds(request.args.get("timeout", "")))
         return Response(answer, content_type="application/json")

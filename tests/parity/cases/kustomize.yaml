@@ -85,7 +85,7 @@ files:
   web/a.yaml: <config-map a>
   web/names.yaml: "nameReference: []"
   web/merge.yaml: "<config-map a>data: {merged: 'on'}"
-  web/json.yaml: "[{op: add, path: /data/json, value: patched}]"
+  web/json.yaml: "- {op: add, path: /data/json, value: patched}"
   web/replace.yaml: |
     source: {kind: ConfigMap, name: a, fieldPath: data.json}
     targets: [{select: {name: b}, fieldPaths: [data.copy], options: {create: true}}]
