@@ -2,8 +2,9 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from gitops_check.base.records import record
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import map_at
 
@@ -13,7 +14,7 @@ IN_CLUSTER = "https://kubernetes.default.svc"
 PUBLIC_KEYS = ("name", "server", "namespaces", "project", "url", "type", "enableOCI", "insecureOCIForceHttp")
 
 
-@dataclass(frozen=True)
+@record
 class Cluster:
     name: str
     server: str
@@ -31,7 +32,7 @@ class Cluster:
         return self.server or self.name
 
 
-@dataclass(frozen=True)
+@record
 class Repository:
     """A `repository` Secret, or with `template` a `repo-creds` one. `data` has its decoded keys."""
 

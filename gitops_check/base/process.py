@@ -9,12 +9,12 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
+from gitops_check.base.records import record
 
 _Process = subprocess.Popen[bytes]
 _STDERR_BYTES = limits.MB
@@ -27,14 +27,14 @@ _running: set[_Process] = set()
 _stopping = threading.Event()
 
 
-@dataclass(frozen=True)
+@record
 class Output:
     status: int
     stdout: bytes
     stderr: str
 
 
-@dataclass(frozen=True)
+@record
 class Runner:
     # The webhook's setting: a tool then sees only the system, and the paths that its call names.
     isolate: bool = False

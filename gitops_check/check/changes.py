@@ -1,9 +1,10 @@
 """What a change does: the difference between a check of its base and a check of its result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gitops_check.base.findings import Finding, Severity, introduced
+from gitops_check.base.records import record
 from gitops_check.check.config import Config
 from gitops_check.check.policy import apply_policy
 from gitops_check.check.result import Checked, Result
@@ -12,7 +13,7 @@ from gitops_check.render.result import Rendered
 from gitops_check.rules import ownership, umbrellas
 
 
-@dataclass(frozen=True)
+@record
 class Move:
     """A resource that changes owner. The owners are namespace/name."""
 
@@ -22,7 +23,7 @@ class Move:
     new: str
 
 
-@dataclass(frozen=True)
+@record
 class Changes:
     # Those that the change introduces, with the ones that only a comparison can show.
     findings: tuple[Finding, ...]

@@ -1,13 +1,14 @@
 """The configuration file, which the plugin and the webhook share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
 from gitops_check.argocd.secrets import SECRET_TYPE, Cluster
 from gitops_check.argocd.settings import setting_text, unknown_setting
 from gitops_check.base.failure import FieldPath, dotted
+from gitops_check.base.records import record
 from gitops_check.base.schema import mismatches
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.manifests.compose import YamlError
@@ -72,7 +73,7 @@ class ConfigError(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@record
 class RootConfig:
     """Paths are relative to the repository's root."""
 
@@ -84,7 +85,7 @@ class RootConfig:
     application: Json | None = None
 
 
-@dataclass(frozen=True)
+@record
 class WebhookConfig:
     mode: str = "enforce"
     unverified: str = "admit"
@@ -100,7 +101,7 @@ class WebhookConfig:
     read_markers: bool = True
 
 
-@dataclass(frozen=True)
+@record
 class Config:
     rules: Mapping[str, str] = field(default_factory=dict)
     # A rule and a glob of Applications.

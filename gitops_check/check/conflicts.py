@@ -1,11 +1,11 @@
 """Finds what an Application would take from another, and tells a fight from a hand-over."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.secrets import IN_CLUSTER
 from gitops_check.base.findings import Finding
+from gitops_check.base.records import record
 from gitops_check.check.owners import Owners, Prospect
 from gitops_check.check.policy import words
 from gitops_check.check.world import Holding
@@ -17,7 +17,7 @@ from gitops_check.state.fleet import Live
 _CRD = "CustomResourceDefinition"
 
 
-@dataclass(frozen=True)
+@record
 class Arrival:
     """Who sends an Application, as far as that can be trusted."""
 

@@ -1,12 +1,11 @@
 """What a check starts from."""
 
-from dataclasses import dataclass
-
+from gitops_check.base.records import record
 from gitops_check.manifests.shapes import Json
 from gitops_check.sources.tree import Tree
 
 
-@dataclass(frozen=True)
+@record
 class FileEntry:
     """A file to read as it is. `name` is how reports show it."""
 
@@ -16,7 +15,7 @@ class FileEntry:
     scanned: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class ToolEntry:
     """A chart or a kustomization to render, with the paths in `tree` or the contents of its value files."""
 
@@ -26,7 +25,7 @@ class ToolEntry:
     sets: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class ApplicationEntry:
     """An Application that no file holds: the configuration's name, project and destination for a root."""
 
@@ -36,7 +35,7 @@ class ApplicationEntry:
 Entry = FileEntry | ToolEntry | ApplicationEntry
 
 
-@dataclass(frozen=True)
+@record
 class Root:
     """The entry points of one Argo CD instance."""
 

@@ -2,11 +2,12 @@
 
 import functools
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.base.findings import Edit, Finding
+from gitops_check.base.records import record
 from gitops_check.manifests.documents import Document, documents
 from gitops_check.manifests.manifest import Manifest, manifests_in
 from gitops_check.manifests.positions import Spot, locate, spots
@@ -23,7 +24,7 @@ class Place(NamedTuple):
     document: Document | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Origin:
     manifest: Manifest
     # The content of the entry file that holds it.

@@ -1,17 +1,17 @@
 """Who renders what: the Applications being checked, laid over those in the cluster."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from gitops_check.argocd.application import Application
+from gitops_check.base.records import record
 from gitops_check.check.graph import Node
 from gitops_check.check.world import Holding, World
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.state.fleet import Live
 
 
-@dataclass(frozen=True)
+@record
 class Prospect:
     """What is about to become of a live Application at the hands of its parent."""
 

@@ -1,10 +1,10 @@
 """What a check gives back."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from gitops_check.argocd.application import Application
 from gitops_check.base.findings import Finding
+from gitops_check.base.records import record
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.render.result import Rendered
 from gitops_check.state.instance import Instance
@@ -12,7 +12,7 @@ from gitops_check.state.instance import Instance
 Verdict = Literal["pass", "fail", "unverified"]
 
 
-@dataclass(frozen=True)
+@record
 class Checked:
     root: str | None
     application: Application
@@ -37,7 +37,7 @@ class Checked:
         return self.application.id
 
 
-@dataclass(frozen=True)
+@record
 class Result:
     applications: tuple[Checked, ...]
     # One per Application and cause; policy.merge_unverified folds those with one cause.

@@ -1,12 +1,13 @@
 """Makes one Application from a template and a row, as the ApplicationSet controller writes it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from gitops_check.argocd.application import FINALIZER, GROUP
 from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.records import record
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.generators import patch, schema
 from gitops_check.generators.parameters import SUBDOMAIN
@@ -17,7 +18,7 @@ _MAIN = ("spec", "template")
 _VERSION = f"{GROUP}/v1alpha1"
 
 
-@dataclass(frozen=True)
+@record
 class Template:
     """The set's template, under a generator's own if that has one."""
 

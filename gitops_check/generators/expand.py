@@ -1,12 +1,13 @@
 """Turns an ApplicationSet into its Applications."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from gitops_check.argocd.urls import redact
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.records import record
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.generators import schema
 from gitops_check.generators.applications import Template
@@ -18,7 +19,7 @@ from gitops_check.manifests.shapes import Json, map_at, text_at
 __all__ = ["Expansion", "Surroundings", "expand"]
 
 
-@dataclass(frozen=True)
+@record
 class Expansion:
     # Whole Application objects, with the set's namespace and an ownerReference to it. Repeated names stay.
     applications: tuple[Json, ...]

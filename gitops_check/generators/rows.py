@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from gitops_check.argocd.secrets import Cluster
 from gitops_check.argocd.selectors import selects
 from gitops_check.argocd.settings import Settings
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.records import record
 from gitops_check.generators.clusters import cluster_rows, reads_metadata
 from gitops_check.generators.failures import failed, unverified
 from gitops_check.generators.git import git_rows, git_tree
@@ -25,7 +25,7 @@ from gitops_check.sources.tree import Tree
 KINDS = ("list", "clusters", "git", "matrix", "merge", *OUTSIDE)
 
 
-@dataclass(frozen=True)
+@record
 class Surroundings:
     """What generators may ask."""
 

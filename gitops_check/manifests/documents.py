@@ -5,18 +5,19 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from gitops_check.base import limits
+from gitops_check.base.patterns import regex
+from gitops_check.base.records import record
 from gitops_check.manifests.compose import YamlError, compose
 
-_SEPARATOR = re.compile(r"^---(.*)\n?", re.MULTILINE)
-_NOT_SPACE = re.compile(r"\S")
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SEPARATOR = regex(r"^---(.*)\n?", re.MULTILINE)
+_NOT_SPACE = regex(r"\S")
+_SURROGATE = regex(r"\\u[dD][89a-fA-F]")
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class Document:
     """One document of a file: its value or its error. `line` is where `text` starts."""
 

@@ -9,7 +9,7 @@ import yaml
 
 from gitops_check.base import limits
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # Go takes the : of {key:} as text and \' as a quote. Each is hidden from libyaml behind one private-use character,
 # which keeps every position.
 _COLON, _BACKSLASH = "\U000ffff0", "\U000ffff1"
@@ -55,6 +55,14 @@ def events(text: str, first_line: int = 1) -> Iterator[Any]:
             raise YamlError(error.reason, first_line + before.count(b"\n")) from None
         except UnicodeError:
             raise YamlError("the text is not valid Unicode", first_line) from None
+
+
+def has_sound_syntax(text: str) -> bool:
+    """Many times faster than reading the events. False also where only `events` can tell."""
+    try:
+        return hasattr(_Parser, "raw_parse") and _Parser(text).raw_parse() > 0
+    except (yaml.YAMLError, UnicodeError):
+        return False
 
 
 def _hide(text: str, error: yaml.MarkedYAMLError) -> str | None:

@@ -1,10 +1,11 @@
 """A Kubernetes object, where it came from, and what identifies it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 from gitops_check.base.failure import FieldPath
+from gitops_check.base.records import record
 from gitops_check.manifests.documents import Document
 from gitops_check.manifests.shapes import Json, map_at, text_at
 from gitops_check.manifests.string_maps import literals_of
@@ -31,7 +32,7 @@ class ResourceKey(NamedTuple):
         return cls(*kind.partition("/")[::2], *name.partition("/")[::2])
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class Manifest:
     body: Json
     # The file that holds it or, for a chart, its template: a path in the tree that it was read from.

@@ -1,12 +1,12 @@
 """The files that a tool gets to see. A plan, until a render is not in the cache."""
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
+from gitops_check.base.patterns import regex
 from gitops_check.render.memory import serial
 from gitops_check.render.tools import RULE
 from gitops_check.sources.memory import Recent
@@ -16,7 +16,7 @@ from gitops_check.sources.tree import OutsideTree, Tree
 REPOSITORY = "repository"
 # Symlinks to folders can multiply a few files without end.
 _MOST_FILES = 100_000
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_UNPRINTABLE = regex("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 class Listing(NamedTuple):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.patterns import regex
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
 from gitops_check.manifests.shapes import text_at
@@ -15,8 +16,8 @@ from gitops_check.render.messages import one_line
 from gitops_check.render.result import TreeFile
 from gitops_check.render.tools import RULE
 
-_PLACE = re.compile(r"([^\s(\"]+/templates/[^:\n\"]+):(\d+)(?::\d+)?")
-_NOISE = re.compile(
+_PLACE = regex(r"([^\s(\"]+/templates/[^:\n\"]+):(\d+)(?::\d+)?")
+_NOISE = regex(
     r"Use --debug flag to render out invalid YAML|error converting YAML to JSON: |error unmarshaling JSON: "
     r"|while decoding JSON: |error reading yaml document: |cannot unmarshal yaml document: |(?<![\w.])(?:yaml|json): "
 )

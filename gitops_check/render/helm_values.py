@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gitops_check.argocd.globs import path_match
 from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.patterns import regex
 from gitops_check.manifests.shapes import list_at, map_at, text_at, texts_at
 from gitops_check.render.copy import to_yaml
 from gitops_check.render.job import Job
@@ -17,7 +18,7 @@ from gitops_check.render.result import TreeFile
 from gitops_check.render.tools import RULE
 from gitops_check.sources.tree import OutsideTree, Tree
 
-_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
+_SCHEME = regex(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
 _MISSING = "value-file-missing"
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
+from gitops_check.base.patterns import regex
 from gitops_check.base.process import not_installed
 from gitops_check.manifests.shapes import list_at, map_at, text_at, texts_at
 from gitops_check.render.job import Job
@@ -22,7 +23,7 @@ from gitops_check.sources.memory import Recent
 from gitops_check.sources.tree import OutsideTree
 
 # An import takes only a literal, so all of them can be found beforehand.
-_IMPORT = re.compile(r"""\bimport(?:str|bin)?\s*+@?(?:"([^"\n]*)"|'([^'\n]*)')""")
+_IMPORT = regex(r"""\bimport(?:str|bin)?\s*+@?(?:"([^"\n]*)"|'([^'\n]*)')""")
 # The library is already loaded when the program starts, and has no way to a file but this callback.
 _WORKER = """
 import json, sys

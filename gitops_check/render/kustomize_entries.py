@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.records import record
 from gitops_check.manifests.documents import decode
 from gitops_check.manifests.positions import locate
 from gitops_check.render.copy import REPOSITORY, place_of
@@ -19,7 +20,7 @@ from gitops_check.sources.tree import OutsideTree, Tree
 UNRESTRICTED = "--load-restrictor LoadRestrictionsNone"
 
 
-@dataclass(frozen=True)
+@record
 class Layer:
     """A kustomization's folder, and the file in it, or below it, that is being read."""
 

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.patterns import regex
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.manifests.documents import decode, documents
 from gitops_check.manifests.positions import spots
@@ -18,10 +19,10 @@ from gitops_check.render.parsing import unreadable
 from gitops_check.render.paths import is_file, relative
 from gitops_check.render.tools import RULE
 
-_DESCENT = re.compile(r"(?:recursed accumulation of|couldn't make target for|recursed merging from) path '([^']*)': ")
-_ENTRY = re.compile(r"(?:accumulating|merging) resources from '([^']*)': ")
+_DESCENT = regex(r"(?:recursed accumulation of|couldn't make target for|recursed merging from) path '([^']*)': ")
+_ENTRY = regex(r"(?:accumulating|merging) resources from '([^']*)': ")
 # Wrappers, and dumps of whole objects, which may hold secrets.
-_NOISE = re.compile(
+_NOISE = regex(
     r"'?: (?:must build at directory|unable to run:|couldn't make target).*| in (?:File:|object) .*| with config: `.*`"
     r"|accumulating (?:resources|components): |accumulat\w+ ?(?:err=|Directory: )['\"]?|invalid Kustomization: "
     r"|MalformedYAMLError: |error converting YAML to JSON: |(?<![\w.])(?:yaml|json): |^Error: "
@@ -31,7 +32,7 @@ _NOISE = re.compile(
     re.DOTALL,
 )
 # Kustomize's name for an object: Deployment.v1.apps/web.[noNs]
-_ID = re.compile(r"(\w+)\.[\w\[\]]+\.[\w.\[\]-]+/([^\s\";]+)\.(\[noNs\]|[\w-]+)")
+_ID = regex(r"(\w+)\.[\w\[\]]+\.[\w.\[\]-]+/([^\s\";]+)\.(\[noNs\]|[\w-]+)")
 _FIELDS = (
     "apiVersion kind metadata resources components namespace namePrefix nameSuffix labels commonLabels images "
     "commonAnnotations patches replicas replacements configMapGenerator secretGenerator generatorOptions helmCharts "

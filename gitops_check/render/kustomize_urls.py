@@ -4,7 +4,9 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qs
 
-_URL = re.compile(r"(?:git::)?((?:ssh|https?|file)://)?([a-z][a-z0-9-]*@)?(.*)", re.IGNORECASE | re.DOTALL)
+from gitops_check.base.patterns import regex
+
+_URL = regex(r"(?:git::)?((?:ssh|https?|file)://)?([a-z][a-z0-9-]*@)?(.*)", re.IGNORECASE | re.DOTALL)
 
 
 class RemoteBase(NamedTuple):

@@ -11,6 +11,7 @@ from gitops_check import __version__
 from gitops_check.base import limits
 from gitops_check.base.cache import Cache, digest
 from gitops_check.base.failure import Failure
+from gitops_check.base.records import record
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.sources.memory import Recent
 
@@ -18,7 +19,7 @@ from gitops_check.sources.memory import Recent
 _MEMORY_BYTES = 4 * limits.MB
 
 
-@dataclasses.dataclass(frozen=True)
+@record
 class Outcome:
     manifests: tuple[Manifest, ...] = ()
     failure: Failure | None = None

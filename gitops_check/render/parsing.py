@@ -7,21 +7,25 @@ from typing import Any
 
 from gitops_check.argocd.slim import slim
 from gitops_check.base.failure import Failure
+from gitops_check.base.patterns import regex
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import Document, documents
 from gitops_check.manifests.manifest import Manifest, manifests_in
 from gitops_check.manifests.scalars import type_name
 from gitops_check.render.outcomes import Outcome
+from gitops_check.render.schemas import without_schemas
 from gitops_check.render.tools import RULE
 
 # A file's path in the tree, and its text. A tool's output has no path.
 Text = tuple[str, str]
 # From here on, parsing would keep every other thread waiting for longer than a new process takes to start.
 _LARGE = 400_000
-_SOURCE = re.compile(r"^# Source: (.*?)\r?$", re.MULTILINE)
+_SOURCE = regex(r"^# Source: (.*?)\r?$", re.MULTILINE)
 
 
 def parse(texts: Sequence[Text], *, whole: bool) -> Outcome:
+    if not whole:
+        texts = [(path, without_schemas(text)) for path, text in texts]
     if sum(len(text) for _, text in texts) > _LARGE:
         from gitops_check.render.parsing_worker import parse_elsewhere
 

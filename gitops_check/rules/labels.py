@@ -2,13 +2,13 @@
 
 import functools
 import json
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gitops_check.argocd.settings import Settings
 from gitops_check.base.failure import FieldPath, dotted
 from gitops_check.base.findings import Finding
+from gitops_check.base.patterns import regex
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.scalars import type_name
 from gitops_check.manifests.string_maps import Role, string_maps
@@ -31,10 +31,10 @@ LABEL_INVALID = Rule(
     "Change it, or move free text into an annotation's value.",
 )
 
-_WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-_PREFIX = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_WORD = regex(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+_PREFIX = regex(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 # An operator or a plugin fills these in before Kubernetes sees them.
-_PLACEHOLDER = re.compile(r"\{\{|\$[({]|^<.*>$")
+_PLACEHOLDER = regex(r"\{\{|\$[({]|^<.*>$")
 _SHAPE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
 _WORKLOAD_GROUPS = ("", "apps", "batch", "policy", "networking.k8s.io")
 

@@ -1,12 +1,13 @@
 """On whose behalf a source is fetched, and how fresh it must be."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from gitops_check.argocd.secrets import Repository
 from gitops_check.argocd.settings import Settings
+from gitops_check.base.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Access:
     # The Application's project, which picks among scoped repository Secrets.
     project: str = ""

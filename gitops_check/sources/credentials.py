@@ -2,16 +2,17 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from gitops_check.argocd.urls import normalize
+from gitops_check.base.records import record
 from gitops_check.sources.access import Access
 
 _CLOUD = ("gcpServiceAccountKey", "azureServicePrincipalClientSecret")
 _LOGINS = ("username", "password", "bearerToken", "sshPrivateKey", "tlsClientCertData", "githubAppPrivateKey")
 
 
-@dataclass(frozen=True)
+@record
 class Credentials:
     """The keys of a repository Secret. An absent one is empty."""
 

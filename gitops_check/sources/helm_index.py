@@ -2,6 +2,7 @@
 
 import re
 
+from gitops_check.base.patterns import regex
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
 from gitops_check.manifests.shapes import dig, list_at, text_at
@@ -10,7 +11,7 @@ from gitops_check.manifests.shapes import dig, list_at, text_at
 Index = dict[str, dict[str, str]]
 
 _SCALAR = rb"""(?:"([^"\\\n]+)"|'([^'\n]+)'|([\w./][^\s]*)) *\r?(?=\n|\Z)"""
-_START = re.compile(rb"^entries: *\r?(\n +)[^\s#-].*(\n +)- ", re.MULTILINE)
+_START = regex(rb"^entries: *\r?(\n +)[^\s#-].*(\n +)- ", re.MULTILINE)
 
 
 def read_index(data: bytes) -> Index | None:

@@ -8,7 +8,6 @@ import ssl
 import time
 import urllib.request
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urljoin
 
@@ -18,6 +17,7 @@ from urllib3 import exceptions
 from gitops_check import __version__
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
+from gitops_check.base.records import record
 from gitops_check.sources import failures
 from gitops_check.sources.address import Address, parse_address
 from gitops_check.sources.credentials import basic
@@ -29,7 +29,7 @@ from gitops_check.sources.remote import Remote
 _REDIRECTS = 10
 
 
-@dataclass(frozen=True)
+@record
 class Response:
     # After redirects.
     address: Address

@@ -7,6 +7,7 @@ from dataclasses import replace
 from gitops_check.base import limits
 from gitops_check.base.cache import Cache, digest
 from gitops_check.base.failure import Failure
+from gitops_check.base.patterns import regex
 from gitops_check.base.process import Runner
 from gitops_check.sources import failures
 from gitops_check.sources.access import Access
@@ -23,8 +24,8 @@ from gitops_check.sources.remote import Remote
 from gitops_check.sources.tree import Tree
 
 # `1.2` is a version to Argo CD, but Helm then reads it as a range.
-_EXACT = re.compile(r"v?[0-9]+\.[0-9]+\.[0-9]+([-+].*)?")
-_REPOSITORY = re.compile(r"([^/]+)((?:/[a-z0-9][a-z0-9._-]*)+)")
+_EXACT = regex(r"v?[0-9]+\.[0-9]+\.[0-9]+([-+].*)?")
+_REPOSITORY = regex(r"([^/]+)((?:/[a-z0-9][a-z0-9._-]*)+)")
 
 
 class Packages:

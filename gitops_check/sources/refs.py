@@ -1,18 +1,19 @@
 """How Argo CD picks a commit from a repository's refs."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import NamedTuple
 
 from gitops_check.argocd import semver
 from gitops_check.base.failure import Failure
+from gitops_check.base.patterns import regex
+from gitops_check.base.records import record
 from gitops_check.base.suggest import did_you_mean
 
 HEADS, TAGS = "refs/heads/", "refs/tags/"
-FULL_SHA = re.compile(r"[0-9a-fA-F]{40}")
-SHA = re.compile(r"[0-9a-fA-F]{7,40}")
+FULL_SHA = regex(r"[0-9a-fA-F]{40}")
+SHA = regex(r"[0-9a-fA-F]{7,40}")
 
 
 class Target(NamedTuple):
@@ -29,7 +30,7 @@ class Target(NamedTuple):
         return self.ref or f"commit {self.commit[:7]}"
 
 
-@dataclass(frozen=True)
+@record
 class Refs:
     # By full name, with annotated tags peeled.
     commits: Mapping[str, str]

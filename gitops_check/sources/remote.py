@@ -1,11 +1,12 @@
 """A repository on a server, with the login for it and what its refusals prove."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
+from gitops_check.base.records import record
 from gitops_check.sources.access import Access
 from gitops_check.sources.address import Address
 from gitops_check.sources.credentials import Credentials
@@ -17,7 +18,7 @@ _SALT = os.urandom(16)
 _DISCREET = ("github", "gitlab", "bitbucket", "dev.azure.com", "visualstudio.com")
 
 
-@dataclass(frozen=True)
+@record
 class Remote:
     address: Address
     # In the webhook, Argo CD's. Elsewhere the user's own.

@@ -4,18 +4,19 @@ import json
 import sys
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.slim import LAST_APPLIED
+from gitops_check.base.records import record
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at
 
 _METADATA = "name namespace uid labels finalizers ownerReferences creationTimestamp deletionTimestamp"
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class Live:
     """One stored Application. Thousands are kept, so its body is JSON text and its keys are strings."""
 

@@ -1,13 +1,14 @@
 """What is known of one Argo CD instance."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 from gitops_check.argocd.application import GROUP
 from gitops_check.argocd.project import Project, effective_project
 from gitops_check.argocd.secrets import IN_CLUSTER, SECRET_TYPE, Cluster, Repository, cluster_of, secret_data
 from gitops_check.argocd.settings import CONFIG_MAPS, Settings, operator_settings
+from gitops_check.base.records import record
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import Json, map_at
 from gitops_check.state.discovery import Discovery
@@ -25,7 +26,7 @@ def describes_instance(manifest: Manifest) -> bool:
     return kind == "ConfigMap" and manifest.name in CONFIG_MAPS and not manifest.group
 
 
-@dataclass(frozen=True)
+@record
 class Instance:
     """Immutable apart from the fleet. `Instance()` knows nothing: the files are all there is."""
 

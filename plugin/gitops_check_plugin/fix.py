@@ -4,21 +4,22 @@ import difflib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from gitops_check.base.findings import Edit, Finding
+from gitops_check.base.patterns import regex
+from gitops_check.base.records import record
 from gitops_check.manifests.documents import encoding_of
 from gitops_check_plugin.errors import CannotRun
 from gitops_check_plugin.reports.excerpt import censored
 
 _BOM = "\ufeff"
 # The breaks that YAML's parser counts.
-_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+_LINE_BREAK = regex("\r\n|[\r\n\x85\u2028\u2029]")
 _CONTEXT = 3
 
 
-@dataclass(frozen=True)
+@record
 class Patch:
     file: str
     encoding: str

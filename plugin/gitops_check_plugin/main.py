@@ -1,6 +1,8 @@
 """Starts a command and turns whatever ends it into an exit status, never a traceback."""
 
+import atexit
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -21,8 +23,16 @@ PIPE_CLOSED = 141
 
 def main(words: Sequence[str] | None = None) -> int:
     _use_utf8()
+    if words is None:
+        # Nearly all that a run makes lives to its end, so looking for garbage mostly wastes time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         options = parse(sys.argv[1:] if words is None else words, terminal.program())
+        if options.command == "check":
+            from gitops_check_plugin.checkouts import open_early
+
+            open_early(options)
         status: int = importlib.import_module(f"gitops_check_plugin.commands.{options.command}").run(options)
         sys.stdout.flush()
     except KeyboardInterrupt:

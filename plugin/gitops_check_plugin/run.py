@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gitops_check.base import limits
 from gitops_check.base.findings import Finding
+from gitops_check.base.records import record
 from gitops_check.check.result import Checked, Result
 from gitops_check.rules.projects import PROJECT_MISSING
 from gitops_check.rules.rule import Doubt
@@ -23,7 +24,7 @@ _ELSEWHERE = Doubt(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Run:
     plan: Plan
     # One for each of the plan's roots.

@@ -2,14 +2,15 @@
 
 import contextlib
 import os
-import re
 import sys
 from typing import TextIO
+
+from gitops_check.base.patterns import regex
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 COLOURS = {"error": "red", "fail": "red", "warning": "yellow", "unverified": "cyan", "pass": "green"}
 # Controls, line separators, the marks that reorder text, and what UTF-8 or XML cannot hold.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_UNSAFE = regex("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def program() -> str:

@@ -2,7 +2,6 @@
 
 import copy
 import os
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +22,7 @@ from gitops_check.sources.fetcher import Fetcher
 from gitops_check.sources.tree import Tree
 from gitops_check.state.instance import Instance
 from gitops_check_plugin.arguments import Options
+from gitops_check_plugin.checkouts import belongs, enough_for, open_home
 from gitops_check_plugin.errors import CannotRun
 from gitops_check_plugin.progress import Progress
 
@@ -33,8 +33,8 @@ _NO_REMOTE = "https://checkout.invalid/repository.git"
 class Workspace:
     def __init__(self, options: Options, instance: Instance, progress: Progress) -> None:
         self.options, self.instance, self._progress = options, instance, progress
-        self._opened: dict[Path, Checkout] = {}
-        self.checkout = self._open(_home(options.paths), main=True)
+        self.checkout = open_home(options)
+        self._opened = {self.checkout.root: self.checkout}
         self.config = _configuration(options.config, self.checkout.root)
         self.url = next(iter(self.checkout.remote_urls), _NO_REMOTE)
         self._cache = Cache(_cache_folder(options.cache_dir))
@@ -56,7 +56,7 @@ class Workspace:
         return other
 
     def checkout_of(self, path: Path) -> Checkout:
-        return self.checkout if _belongs(path, self.checkout.root) else self._open(_enough_for(path))
+        return self.checkout if belongs(path, self.checkout.root) else self._open(enough_for(path))
 
     def is_ours(self, source: Source) -> bool:
         """Whether it is read from the working tree."""
@@ -93,12 +93,11 @@ class Workspace:
         fetcher = Fetcher(self._cache, runner, checkouts=checkouts, offline=self.options.offline)
         self.renderer = Renderer(fetcher, self._cache, runner)
 
-    def _open(self, path: Path, *, main: bool = False) -> Checkout:
+    def _open(self, path: Path) -> Checkout:
         if (path := path.resolve()) in self._opened:
             return self._opened[path]
-        # Those flags and CI's variables are about the main repository only.
-        branch, base = (self.options.branch, self.options.base) if main else (None, None)
-        checkout = Checkout.enclosing(path, branch=branch, base=base, offline=self.options.offline, ci=main)
+        # --branch, --base and CI's variables are about the main repository only.
+        checkout = Checkout.enclosing(path, offline=self.options.offline, ci=False)
         return self._opened.setdefault(checkout.root, checkout)
 
     def _mapped(self) -> dict[str, Checkout]:
@@ -117,35 +116,6 @@ class Workspace:
             mapped.pop(url, None)
             mapped[url] = self._open(path)
         return {repository_id(url): checkout for url, checkout in mapped.items()}
-
-
-def _git_root(path: Path) -> Path | None:
-    return next((each for each in (path, *path.parents) if (each / ".git").exists()), None)
-
-
-def _belongs(path: Path, root: Path) -> bool:
-    path = path.resolve()
-    return path.is_relative_to(root) and _git_root(path) in (root, None)
-
-
-def _home(paths: Sequence[str]) -> Path:
-    """The repository that the run is about: the first path's or else, as for rendered files, the current folder's."""
-    here = Path.cwd()
-    first = next((Path(path).resolve() for path in paths if path != "-" and os.path.exists(path)), here)
-    if _git_root(first):
-        return first
-    if _git_root(here) or (first.is_relative_to(here) and here not in (Path.home(), here.parent)):
-        return here
-    return _enough_for(first)
-
-
-def _enough_for(path: Path) -> Path:
-    """Outside Git nothing marks the top, so it is as far up as a kustomization reaches."""
-    path = path.resolve()
-    folder = path if path.is_dir() else path.parent
-    text = "".join(file.read_text(errors="replace") for file in folder.glob("[kK]ustomization*") if file.is_file())
-    levels = max((len(found) // 3 for found in re.findall(r"(?:\.\./)+", text)), default=0)
-    return folder if _git_root(folder) else [folder, *folder.parents][: levels + 1][-1]
 
 
 def _configuration(named: str | None, top: Path) -> Config:

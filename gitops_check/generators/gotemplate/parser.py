@@ -1,9 +1,9 @@
 """Builds a template's tree, and refuses what Go refuses before it runs anything."""
 
 import functools
-from dataclasses import dataclass
 from typing import Any
 
+from gitops_check.base.records import record
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.generators.gotemplate.functions import NAMES
 from gitops_check.generators.gotemplate.lexer import Token, constant, pieces
@@ -14,7 +14,7 @@ _CONSTANTS = {"true": True, "false": False, "nil": None}
 _KEYWORDS = ("if", "else", "end", "range", "with", "break", "continue", "define", "block", "template")
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class Operand:
     """A constant, the dot, a variable, a function or a pipeline in brackets, and the fields read from it."""
 
@@ -23,14 +23,14 @@ class Operand:
     fields: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class Pipeline:
     commands: list[list[Operand]]
     variables: list[str]
     assigns: bool
 
 
-@dataclass(frozen=True, slots=True)
+@record(slots=True)
 class Control:
     keyword: str
     pipeline: Pipeline | None = None

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gitops_check.base.findings import Finding
+from gitops_check.base.records import record
 from gitops_check_plugin.terminal import count
 
 
-@dataclass(frozen=True)
+@record
 class RootEntry:
     name: str
     paths: Sequence[str] = ()
@@ -20,7 +21,7 @@ class RootEntry:
     guessed: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class ApplicationEntry:
     root: str | None
     namespace: str
@@ -44,7 +45,7 @@ class RevisionEntry:
     branch: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Move:
     """A resource that changes owner."""
 

@@ -1,8 +1,9 @@
 """The roots of a run, and the entries that they are made of."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from gitops_check.base.records import record
 from gitops_check.check.inputs import Entry, FileEntry, Root, ToolEntry
 from gitops_check.check.origins import shown
 from gitops_check.sources.tree import Tree
@@ -10,7 +11,7 @@ from gitops_check.state.instance import Instance
 from gitops_check_plugin.roots.scan import Candidate
 
 
-@dataclass(frozen=True)
+@record
 class Planned:
     root: Root
     # As reports show them.
@@ -22,7 +23,7 @@ class Planned:
     projects_beside: Collection[str] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Plan:
     roots: Sequence[Planned]
     # Files of Applications that no root leads to.

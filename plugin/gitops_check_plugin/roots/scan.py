@@ -5,9 +5,11 @@ import functools
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
+from gitops_check.base.patterns import regex
+from gitops_check.base.records import record
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import decode, load
 from gitops_check.manifests.shapes import list_at, text_at, texts_at
@@ -19,14 +21,14 @@ from gitops_check_plugin.roots.names import above, environment, set_aside, words
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 MANIFESTS = (".yaml", ".yml", ".json")
 # Published charts that make Applications from their values.
-_APPLICATIONS_CHART = re.compile(r"argo-?cd-app(s|lications?)?$|app-of-app")
+_APPLICATIONS_CHART = regex(r"argo-?cd-app(s|lications?)?$|app-of-app")
 _SHARED_VALUES = {"common", "global", "globals", "shared"}
 # Beside a values.yaml that is the base already, these name environments.
 _BASE_VALUES = {"base", "default", "defaults"}
 _OTHER_VALUES = {"example", "examples", "sample", "template", "secret", "secrets", "ci", "tests", "enc", "sops"}
 
 
-@dataclass(frozen=True)
+@record
 class Candidate:
     kind: Literal["file", "kustomization", "chart"]
     path: str
