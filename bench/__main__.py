@@ -21,6 +21,7 @@ ROWS = {
     "single": plugin.single,
     "large": plugin.large,
     "dry-run": admission.dry_run,
+    "markers": admission.markers,
     "concurrent": admission.concurrent,
     "stored": admission.stored,
     "revision": admission.revision,

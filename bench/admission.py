@@ -21,12 +21,14 @@ BURST_CLIENTS = 20
 STATUS_WRITES = 50
 
 
-def _cluster(session, size=5000):
+def _cluster(session, size=5000, markers=False):
+    """By default it reads no live objects' markers, as the chart installs it."""
+
     def start():
-        cluster = Cluster(session.new_folder("cluster"), session.fleet("fleet", 300), session.scaled(size))
+        cluster = Cluster(session.new_folder("cluster"), session.fleet("fleet", 300), session.scaled(size), markers)
         return session.cleanup.enter_context(cluster)
 
-    return session.once(("cluster", size), start)
+    return session.once(("cluster", size, markers), start)
 
 
 def _profiling(session, row, cluster):
@@ -62,6 +64,18 @@ def dry_run(session):
     yield Figure("The same", own, "ms", at_small, f"itself at {small.size} Applications", times=1.1)
     yield Figure("The same", own, "ms", opa, "OPA")
     yield Figure("The same", own, "ms", none, "no webhook")
+
+
+def markers(session):
+    cluster = _cluster(session, 50, markers=True)
+    sample = _sample(cluster)
+
+    def series(applications):
+        time.sleep(1)  # for which the webhook remembers what it has read
+        return median(latencies(cluster.kube, applications, dry_run=True))
+
+    own, trivial = medians(session.rounds, lambda: series(sample), lambda: series(_for("trivial", sample)))
+    yield Figure("Dry-run admission with `readMarkers`, four new objects: median", own, "ms", trivial, TRIVIAL)
 
 
 def concurrent(session):

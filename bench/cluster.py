@@ -18,14 +18,15 @@ def for_rival(name, app):
 
 
 class Cluster(Service):
-    def __init__(self, folder, fleet, size):
+    def __init__(self, folder, fleet, size, markers):
         super().__init__(folder)
         self.fleet, self.size = fleet, size
+        self._config = {"webhook": {"readMarkers": markers}}
 
     def start(self):
         self.kube = self.cleanup.enter_context(Kube(self.folder / "kube"))
         send_all(self.kube, map(self.fleet.standing_application, range(self.size)), clients=4)
-        self.webhook = self.cleanup.enter_context(Webhook(self.kube, self.folder / "webhook"))
+        self.webhook = self.cleanup.enter_context(Webhook(self.kube, self.folder / "webhook", self._config))
         self._register(self._start_rivals())
         self.wait_for_audit()
 

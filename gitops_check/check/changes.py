@@ -6,6 +6,7 @@ from dataclasses import replace
 from gitops_check.base.findings import Finding, Severity, introduced
 from gitops_check.base.records import record
 from gitops_check.check.config import Config
+from gitops_check.check.origins import placed
 from gitops_check.check.policy import apply_policy
 from gitops_check.check.result import Checked, Result
 from gitops_check.manifests.manifest import ResourceKey
@@ -48,7 +49,7 @@ def compare(before: Result, after: Result, config: Config | None = None) -> Chan
     told = {(each.rule, each.other or each.subject) for each in findings}
     for finding, blamed in _departures(old, new, removed, moves):
         if (finding.rule, finding.other or finding.subject) not in told:
-            finding = replace(finding, root=blamed.root, application=blamed.id, file=blamed.file, line=blamed.line)
+            finding = placed(replace(finding, root=blamed.root, application=blamed.id), blamed.place)
             findings += apply_policy([finding], blamed.application, config or Config())
     return Changes(
         tuple(findings),

@@ -235,7 +235,6 @@ def _result(
         verdict = _verdict(findings)
         if earlier := applications.get(application.id):
             verdict = min(verdict, earlier.verdict, key=("fail", "unverified", "pass").index)
-        place = node.origin.place(("metadata", "name")) if root is not None or node.origin.manifest.file else None
         listed = [each for each in holding.by_key.values() if each.listed]
         checked = Checked(
             root,
@@ -247,8 +246,7 @@ def _result(
             tuple(node.parents or [each for each in owners.parents(application) if each in owners.nodes]),
             node.application_set,
             tuple(holding.renders or ()),
-            place and place.file,
-            place and place.line,
+            node.origin,
             tuple(each.key for each in listed if each.survives_deletion),
         )
         applications[application.id] = replace(earlier, verdict=verdict) if earlier and node.superseded else checked

@@ -5,6 +5,7 @@ from typing import Literal
 from gitops_check.argocd.application import Application
 from gitops_check.base.findings import Finding
 from gitops_check.base.records import record
+from gitops_check.check.origins import Origin, Place
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.render.result import Rendered
 from gitops_check.state.instance import Instance
@@ -27,14 +28,18 @@ class Checked:
     parents: tuple[str, ...] = ()
     application_set: str | None = None
     renders: tuple[Rendered, ...] = ()
-    file: str | None = None
-    line: int | None = None
+    origin: Origin | None = None
     # The resources that deleting it would spare.
     kept: tuple[ResourceKey, ...] = ()
 
     @property
     def id(self) -> str:
         return self.application.id
+
+    @property
+    def place(self) -> Place | None:
+        """Where it is declared."""
+        return self.origin.place(("metadata", "name")) if self.origin else None
 
 
 @record

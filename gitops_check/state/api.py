@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode
@@ -33,6 +34,7 @@ class Api:
         self.namespace = namespace
         self.host: str = configuration.host.rstrip("/")
         self.timeout = 30.0
+        self._logged_in: tuple[float, dict[str, str]] = (0.0, {})
 
     @classmethod
     def connect(cls, kubeconfig: str | None = None, context: str | None = None) -> "Api":
@@ -115,14 +117,20 @@ class Api:
         finally:
             response.close()
 
+    def _login(self) -> dict[str, str]:
+        """The client renews a token well before it ends, but asking it costs as much as a request."""
+        if time.monotonic() > self._logged_in[0]:
+            headers = {each["key"]: each["value"] for each in self._configuration.auth_settings().values()}
+            self._logged_in = (time.monotonic() + 1, headers)
+        return self._logged_in[1]
+
     def _send(
         self, method: str, path: str, params: Params | None, headers: dict[str, str], timeout: float, **options: Any
     ) -> Any:
         import urllib3
 
         url = self.host + path + (f"?{urlencode(params)}" if params else "")
-        headers |= {"User-Agent": "gitops-check"}
-        headers |= {each["key"]: each["value"] for each in self._configuration.auth_settings().values()}
+        headers |= {"User-Agent": "gitops-check", **self._login()}
         # A kept-alive connection may have been closed by the server; only reads are safe to repeat.
         retries = urllib3.Retry(total=1, connect=0, read=1, redirect=False) if method == "GET" else False
         waits = urllib3.Timeout(connect=min(timeout, 5.0), read=timeout)

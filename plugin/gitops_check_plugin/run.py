@@ -7,6 +7,7 @@ from dataclasses import replace
 from gitops_check.base import limits
 from gitops_check.base.findings import Finding
 from gitops_check.base.records import record
+from gitops_check.check.origins import placed
 from gitops_check.check.result import Checked, Result
 from gitops_check.rules.projects import PROJECT_MISSING
 from gitops_check.rules.rule import Doubt
@@ -92,4 +93,4 @@ def _assumed(checked: Checked) -> Finding:
     finding = PROJECT_MISSING.finding(
         f'this root does not declare project "{project}"', doubt=_ELSEWHERE, subject=project
     )
-    return replace(finding, root=checked.root, application=checked.id, file=checked.file, line=checked.line)
+    return placed(replace(finding, root=checked.root, application=checked.id), checked.place)

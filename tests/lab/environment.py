@@ -13,6 +13,8 @@ _FOREIGN_PREFIXES = (
     *("ARGOCD_", "DOCKER_", "GITOPS_CHECK_", "HELM_", "KUBE", "KUSTOMIZE_", "SSH_", "XDG_"),
 )
 _FOREIGN_NAMES = {"CI", "CHANGE_TARGET", "CLICOLOR_FORCE", "COLUMNS", "FORCE_COLOR", "NO_COLOR"}
+# An installed copy has its bytecode. Without that, each start takes half as long again.
+_FOREIGN_NAMES |= {"PYTHONDONTWRITEBYTECODE"}
 
 # Automatic maintenance would leave git running in the background, in a folder that is about to go.
 _GIT_CONFIG = """\

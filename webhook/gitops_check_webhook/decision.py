@@ -41,7 +41,8 @@ class Judge:
         self._claims = Claims(api, namespace, store.fleet, config.webhook.claim_seconds)
         self._indexer = Indexer(store, checker)
         self._examiner = Examiner(api, store, checker, self._claims, self._indexer)
-        self._room = threading.BoundedSemaphore(_MOST_INQUIRIES)
+        # Not a semaphore, whose lock makes concurrent reviews queue.
+        self._working: set[int] = set()
         self._accounts = f"system:serviceaccount:{store.namespace}:"
 
     def start(self) -> None:
@@ -88,14 +89,15 @@ class Judge:
         outcome: list[tuple[list[Finding], list[Finding]] | Exception] = []
 
         def work() -> None:
+            self._working.add(threading.get_ident())
             try:
                 outcome.append(self._examiner.examine(inquiry))
             except Exception as error:
                 outcome.append(error)
             finally:
-                self._room.release()
+                self._working.discard(threading.get_ident())
 
-        if self._room.acquire(blocking=False):
+        if len(self._working) < _MOST_INQUIRIES:
             thread = threading.Thread(target=work, name="inquiry", daemon=True)
             thread.start()
             thread.join(inquiry.deadline - time.monotonic())

@@ -33,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     sys.setswitchinterval(_SWITCH_SECONDS)
     # What the imports made lasts for good. The collector need not walk it, nor copy its pages after the fork.
     gc.freeze()
+    # Python's 700 would walk the whole index again and again while it is loaded.
+    gc.set_threshold(20_000)
     server.run()
     return 0
 
