@@ -28,7 +28,7 @@ def _define(cls: Any, slots: bool) -> Any:
     made: Any = dataclasses.dataclass(cls, repr=False, eq=False, slots=slots)
     fields = dataclasses.fields(made)
     compared = attrgetter("__class__", *(each.name for each in fields if each.compare))
-    made.__eq__ = lambda self, other: self is other or (type(other) is made and compared(self) == compared(other))
+    made.__eq__ = lambda self, other: self is other or (isinstance(other, made) and compared(self) == compared(other))
     made.__hash__ = lambda self: hash(compared(self))
     made.__repr__ = lambda self: "{}({})".format(
         made.__name__, ", ".join(f"{each.name}={getattr(self, each.name)!r}" for each in fields if each.repr)

@@ -92,7 +92,8 @@ class Graph:
         for _ in range(limits.GENERATIONS):
             if not fresh or len(self.nodes) > limits.APPLICATIONS:
                 break
-            each_in_threads(self._render, fresh, self._tick)
+            # A slow one that came last would leave the other cores idle.
+            each_in_threads(self._render, sorted(fresh, key=self._effort, reverse=True), self._tick)
             fresh = [node for parent in fresh for each in self._rendered_by(parent) for node in self._add(each)]
         if fresh:
             message = (
@@ -101,6 +102,9 @@ class Graph:
             self.findings.append(rendering.RENDER_FAILED.finding(message, severity="unverified"))
             unreached = set(fresh)
             self.nodes = [each for each in self.nodes if each not in unreached]
+
+    def _effort(self, node: Node) -> int:
+        return sum(self.world.renderer.fetcher.effort(each.url, each.path) for each in node.application.sources)
 
     def _tick(self) -> None:
         self._done += 1

@@ -18,7 +18,7 @@ from gitops_check.sources.tree import Tree
 _VARIABLE = regex(r"\$(?:\{([^}]*)\}|([*#$@!?0-9-])|([A-Za-z0-9_]+)|\{)")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Job:
     """Steps fill it in as they go, so that what was learnt outlives a failure."""
 

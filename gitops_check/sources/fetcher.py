@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from gitops_check.argocd.urls import redact, repository_id
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from gitops_check.sources.packages import Packages
 
 _SUBMODULE_DEPTH = 8
+_MANY_FILES = 100
 
 
 class Fetcher:
@@ -60,6 +63,13 @@ class Fetcher:
                 return self._filled(tree, mapped.remote(access)) if tree.gaps else tree
             remote = self._remotes.remote(url, access)
             return self._filled(self._remotes.tree(remote, self._remotes.resolve(remote, revision, tag_prefix)), remote)
+
+    def effort(self, url: str, path: str) -> int:
+        """A guess, with no fetch, at how long a source takes: its number of files, or many if a server has them."""
+        with contextlib.suppress(Failure):
+            if checkout := self._checkouts.get(repository_id(url)):
+                return len(list(islice(checkout.tree.files_under(posixpath.normpath(path)), _MANY_FILES)))
+        return _MANY_FILES
 
     def chart(self, url: str, name: str, version: str, access: Access) -> Tree:
         """A chart from a Helm repository or a registry, with Chart.yaml at the tree's root.

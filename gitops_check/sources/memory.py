@@ -47,7 +47,7 @@ class Recent(Generic[T]):
         return self.get(key) or self._flights.do(key, lambda: self.get(key) or self.put(key, build()))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Answer(Generic[T]):
     value: T | Failure
     asked: float

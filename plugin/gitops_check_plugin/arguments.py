@@ -27,7 +27,7 @@ class Output(NamedTuple):
     file: str | None = None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Options:
     """Every command's flags under argparse's names. One that a command lacks keeps its default."""
 

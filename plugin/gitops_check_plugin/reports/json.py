@@ -15,7 +15,7 @@ def write(report: Report, out: TextIO) -> None:
         "cluster": report.cluster,
         "roots": [vars(root) for root in report.roots],
         "unreached": report.unreached,
-        "revisions": [vars(revision) for revision in report.revisions],
+        "revisions": [revision._asdict() for revision in report.revisions],
         "notes": report.notes,
         "applications": [vars(application) for application in report.applications],
         "findings": [_finding(finding) for finding in report.findings],

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from gitops_check.base.findings import Finding
 from gitops_check.base.records import record
@@ -35,8 +36,7 @@ class ApplicationEntry:
         return f"{self.namespace}/{self.name}"
 
 
-@dataclass(frozen=True, order=True)
-class RevisionEntry:
+class RevisionEntry(NamedTuple):
     repository: str
     # "the working tree", "tag v1.0.0"
     title: str
@@ -54,7 +54,7 @@ class Move:
     after: str
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Changes:
     """What is different since --base. Applications are named as namespace/name."""
 
@@ -71,7 +71,7 @@ class Changes:
         return {"added": self.added, "removed": self.removed, "affected": self.affected}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Report:
     # The repository's root, to which CI systems want paths to be relative.
     top: Path
