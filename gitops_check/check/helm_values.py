@@ -9,6 +9,7 @@ from gitops_check.base.failure import FieldPath, dotted
 from gitops_check.base.findings import Edit, Finding
 from gitops_check.base.records import record
 from gitops_check.check.origins import Origin, Place, parsed, placed, quoting, read, shown
+from gitops_check.manifests.lines import line_at
 from gitops_check.manifests.positions import Spot, locate, spots
 from gitops_check.manifests.scalars import resolve
 from gitops_check.manifests.shapes import dig, list_at, map_at, text_at
@@ -111,8 +112,8 @@ def _inside(block: Place | None, inner: Spot) -> Place | None:
     if not (block and block.spot and block.document and block.spot.style == "|" and block.spot.text):
         return block and Place(block.file, block.line)
     line = block.spot.line + inner.line
-    written = block.document.text.split("\n")[line - block.document.line].rstrip("\r")
-    content = block.spot.text.split("\n")[inner.line - 1]
+    written = line_at(block.document.text, line - block.document.line)
+    content = line_at(block.spot.text, inner.line - 1)
     if not written.endswith(content):
         return Place(block.file, block.line)
     return Place(block.file, line, replace(inner, line=line, column=len(written) - len(content) + inner.column))
@@ -126,10 +127,10 @@ def _forced(finding: Finding, place: Place | None) -> Finding:
     flag = locate(document.text, (*spot.path[:-1], "forceString"), document.line)
     if flag and flag.text and not flag.style:
         return placed(finding, Place(place.file, flag.line, flag), Edit(flag.text, "true"))
-    line = document.text.split("\n")[spot.line - document.line]
+    line = line_at(document.text, spot.line - document.line)
     if not (key := re.search(r"\bvalue: +$", line[: spot.column - 1])):
         return placed(finding, place)
-    newline = "\r\n" if line.endswith("\r") else "\n"
+    newline = "\r\n" if "\r\n" in document.text else "\n"
     gap = newline + " " * key.start() if not line[: key.start()].strip(" -") else ", "
     if gap != ", " and line.rstrip().endswith((",", "}")):
         gap = "," + gap

@@ -11,6 +11,7 @@ from gitops_check.base import limits
 from gitops_check.base.patterns import regex
 from gitops_check.base.records import record
 from gitops_check.manifests.compose import YamlError, compose
+from gitops_check.manifests.lines import count_breaks
 
 _SEPARATOR = regex(r"^---(.*)\n?", re.MULTILINE)
 _NOT_SPACE = regex(r"\S")
@@ -65,7 +66,7 @@ def documents(data: bytes | str) -> Iterator[Document]:
         except YamlError as error:
             yield Document(chunk, line, error=error)
         if separator:
-            start, line = separator.end(), line + chunk.count("\n") + 1
+            start, line = separator.end(), line + count_breaks(chunk) + 1
             if (rest := separator[1].strip()) and not rest.startswith("#"):
                 yield Document("", line - 1, error=YamlError("only a comment may follow ---", line - 1))
 

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from gitops_check.base import limits
+from gitops_check.manifests.lines import LINE_BREAK
 
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # Go takes the : of {key:} as text and \' as a quote. Each is hidden from libyaml behind one private-use character,
@@ -85,7 +86,7 @@ def _explain(error: yaml.MarkedYAMLError, text: str, first_line: int) -> YamlErr
     # An unclosed quote or a key with no colon is noticed late; the mistake is where it began.
     if error.context_mark and error.context in ("while scanning a quoted scalar", "while scanning a simple key"):
         number = error.context_mark.line
-    lines = text.split("\n")
+    lines = LINE_BREAK.split(text)
     line = lines[number := min(number, len(lines) - 1)]
     problem = error.problem or "not valid YAML"
     if "\t" in line[: len(line) - len(line.lstrip())]:

@@ -5,6 +5,7 @@ import re
 from gitops_check.base.patterns import regex
 from gitops_check.manifests.documents import documents
 from gitops_check.manifests.events import has_sound_syntax
+from gitops_check.manifests.lines import count_breaks
 
 _KEY = "openAPIV3Schema:"
 _START = regex(rf"{_KEY} *\r?(?=\n)")
@@ -26,7 +27,7 @@ def _blanked(document: str) -> str:
         indent = start.start() - document.rfind("\n", 0, start.start()) - 1
         after = re.compile(rf"\n {{0,{indent}}}[^ \r\n]").search(document, start.end())
         end = after.start() if after else len(document)
-        parts += [document[done : start.end()], "\n" * document.count("\n", start.end(), end)]
+        parts += [document[done : start.end()], "\n" * count_breaks(document[start.end() : end].removesuffix("\r"))]
         done = end
     rest = "".join(parts) + document[done:]
     return rest if has_sound_syntax(document) and not any(each.error for each in documents(rest)) else document

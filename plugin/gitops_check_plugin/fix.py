@@ -7,15 +7,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gitops_check.base.findings import Edit, Finding
-from gitops_check.base.patterns import regex
 from gitops_check.base.records import record
 from gitops_check.manifests.documents import encoding_of
+from gitops_check.manifests.lines import LINE_BREAK
 from gitops_check_plugin.errors import CannotRun
 from gitops_check_plugin.reports.excerpt import censored
 
 _BOM = "\ufeff"
-# The breaks that YAML's parser counts.
-_LINE_BREAK = regex("\r\n|[\r\n\x85\u2028\u2029]")
 _CONTEXT = 3
 
 
@@ -63,7 +61,7 @@ def _patch(file: str, edits: dict[tuple[int, int], Edit]) -> Patch:
     data = Path(file).read_bytes()
     encoding = encoding_of(data)
     before = after = data.decode(encoding)
-    starts = [int(before.startswith(_BOM)), *(found.end() for found in _LINE_BREAK.finditer(before))]
+    starts = [int(before.startswith(_BOM)), *(found.end() for found in LINE_BREAK.finditer(before))]
     applied = 0
     # From the end, so that no edit moves another.
     for (line, column), edit in sorted(edits.items(), key=lambda each: each[0], reverse=True):

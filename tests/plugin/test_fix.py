@@ -39,6 +39,21 @@ def test_fix_mends_a_value_on_the_line_of_the_byte_order_mark(repo, check):
     assert (repo.path / MAP).read_text(encoding="utf-8") == text.replace("7", '"7"')
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [lambda text: text.replace("\n", "\r"), lambda text: f"# a\u2028# b\n---\n# c\x85# d\n{text}"],
+    ids=["cr", "unicode"],
+)
+def test_fix_finds_inline_values_behind_any_line_break_that_yaml_knows(repo, check, saved):
+    def file(value):
+        return saved(app("web", helm={"values": f"labels:\n  a: {value}\n"})).encode()
+
+    repo.write({"workloads/web/Chart.yaml": CHART, "workloads/web/templates/map.yaml": TEMPLATE})
+    repo.write({"apps/web.yaml": file("7")})
+    assert check("--fix", "apps").status == 0
+    assert (repo.path / "apps/web.yaml").read_bytes() == file('"7"')
+
+
 def test_a_literal_that_two_applications_share_is_quoted_once(repo, check):
     chart = {"Chart.yaml": CHART, "values.yaml": "labels:\n  a: 1\n", "templates/map.yaml": TEMPLATE}
     repo.write({f"workloads/web/{name}": text for name, text in chart.items()})

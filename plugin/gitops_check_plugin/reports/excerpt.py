@@ -11,6 +11,7 @@ from gitops_check.argocd.urls import redact
 from gitops_check.base.patterns import regex
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import decode
+from gitops_check.manifests.lines import LINE_BREAK
 
 NEIGHBOURS = 2
 HIDDEN = "(hidden)"
@@ -28,8 +29,7 @@ _RANDOM = regex(r"(?<![\w+/])(?=[\w+/]*[a-z])(?=[\w+/]*[A-Z])(?=[\w+/]*\d)[\w+/]
 def lines_of(file: str) -> list[str]:
     """Empty if the file cannot be read."""
     try:
-        # Not splitlines(), which also breaks at form feeds and would miscount.
-        return re.split(r"\r\n|\r|\n", decode(Path(file).read_bytes()).rstrip("\r\n")) if Path(file).is_file() else []
+        return LINE_BREAK.split(decode(Path(file).read_bytes()).rstrip("\r\n")) if Path(file).is_file() else []
     except (OSError, YamlError):
         return []
 
