@@ -77,6 +77,11 @@ def infer_namespace(objects: Mapping[ResourceKey, Manifest], applications: Itera
     return (names.most_common(1)[0][0] if names else "argocd"), False
 
 
+def _wants_options(rendered: Rendered) -> bool:
+    failure = rendered.failure
+    return bool(failure and ("build options" in failure.message or BUILD_OPTIONS in (failure.hint or "")))
+
+
 class Learner:
     """Learns from one pass over a root, so that the next renders and judges with it."""
 
@@ -102,7 +107,7 @@ class Learner:
         if base.fleet:
             return instance, replace(live_unknowns(instance), blind_spots=spots)
         wanted = BUILD_OPTIONS not in {**self._gleaned, **instance.settings.data}
-        wanted = wanted and any(each.tool == "kustomize" for _, each, _ in failed)
+        wanted = wanted and any(_wants_options(each) for _, each, _ in failed)
         if wanted and (found := self._unreached(graph).get(BUILD_OPTIONS)):
             file, self._gleaned[BUILD_OPTIONS] = found
             self.notes.append(f"{BUILD_OPTIONS} is taken from {file}; settings in .gitops-check.yaml overrides it")
