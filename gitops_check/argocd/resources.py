@@ -9,8 +9,9 @@ from gitops_check.manifests.manifest import Manifest, ResourceKey
 
 Scope = Callable[[str, str], bool | None]
 # "skipped" is listed but never applied; "dropped" is excluded, or a hook of a type that Argo CD never runs.
-Fate = Literal["applied", "hook", "skipped", "dropped"]
+Fate = Literal["applied", "hook", "delete hook", "skipped", "dropped"]
 
+_SYNC_HOOKS = {"PreSync", "Sync", "PostSync", "SyncFail", "pre-install", "pre-upgrade", "post-install", "post-upgrade"}
 _HOOKS = {"PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete"}
 _HELM_HOOKS = {f"{when}-{what}" for when in ("pre", "post") for what in ("install", "upgrade", "delete")}
 
@@ -63,11 +64,11 @@ def _fate(manifest: Manifest) -> Fate:
     helm = _words(annotations.get("helm.sh/hook"))
     if "argocd.argoproj.io/hook" in annotations:
         types = _words(annotations["argocd.argoproj.io/hook"])
-        if types & _HOOKS or ("Skip" not in types and helm & _HELM_HOOKS):
-            return "hook"
+        if hooks := types & _HOOKS or ("Skip" not in types and helm & _HELM_HOOKS):
+            return "hook" if hooks & _SYNC_HOOKS else "delete hook"
         return "skipped" if "Skip" in types else "dropped"
     if "helm.sh/hook" in annotations and annotations["helm.sh/hook"] != "crd-install":
-        return "hook" if helm & _HELM_HOOKS else "dropped"
+        return "hook" if helm & _SYNC_HOOKS else "delete hook" if helm & _HELM_HOOKS else "dropped"
     return "applied"
 
 

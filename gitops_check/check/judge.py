@@ -14,7 +14,7 @@ from gitops_check.check.trace import trace
 from gitops_check.check.world import Holding, World
 from gitops_check.manifests.shapes import dig
 from gitops_check.render.result import Rendered
-from gitops_check.rules import labels, projects, rendering, spec
+from gitops_check.rules import labels, objects, projects, rendering, spec
 
 
 def judge(node: Node, world: World, gate: list[Finding]) -> list[Finding]:
@@ -64,8 +64,10 @@ def _rendered(node: Node, holding: Holding, world: World) -> Iterator[Finding]:
             yield _failed(node, rendered, rendered.failure)
         if rendered.failure and not rendered.failure.certain:
             yield from _suspect_values(node, rendered)
-    found = list(rendering.check_objects(holding.resources))
+    # Many objects may share one bad namespace.
+    found = list({each[0].identity: each for each in objects.check_objects(holding.resources)}.values())
     if project := world.instance.project(node.application.project):
+        yield from projects.check_created_namespace(node.application, project, holding.by_key)
         found += projects.check_resources(holding.resources, project, holding.cluster, world.global_doubt(project))
     yield from (at_resource(finding, resource, holding) for finding, resource in found)
     yield from _one_per_cause(_labels(node, holding, world))
@@ -108,8 +110,9 @@ def _labels(node: Node, holding: Holding, world: World) -> Iterator[tuple[Findin
     tracked = labels.tracked_maps(world.instance.settings)
     for resource in holding.resources:
         rendered = (holding.renders or ())[resource.source]
-        applied = resource.fate in ("applied", "hook") and holding.by_key.get(resource.key, resource) is resource
-        for bad in labels.check_labels(resource.manifest, resource.key, tracked, applied=applied):
+        applied = resource.fate not in ("skipped", "dropped") and holding.by_key.get(resource.key, resource) is resource
+        late = resource.fate == "delete hook"
+        for bad in labels.check_labels(resource.manifest, resource.key, tracked, applied=applied, at_deletion=late):
             field = rendered.source.field
             bad = bad._replace(finding=replace(bad.finding, field=dotted(field), path=field))
             finding = trace(bad, resource.manifest, rendered, node.origin).finding

@@ -1,6 +1,6 @@
 """Finds the maps of an object that Kubernetes reads as labels, annotations or selectors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from gitops_check.base.failure import FieldPath
@@ -18,14 +18,32 @@ _OPAQUE_KINDS |= {"ApplicationSet"}
 # Free-form fields of custom resources: chart values, schemas, policies' patterns, objects templated later.
 _OPAQUE_FIELDS = {"values", "valuesObject", "helm", "openAPIV3Schema", "schema", "status", "generators", "patches"}
 _OPAQUE_FIELDS |= {"pattern", "anyPattern", "mutate", "parameters", "config", "data", "objects"}
+# Where each built-in workload has its pod. The API server drops a field that is written anywhere else.
+_PODS: dict[tuple[str, str], FieldPath] = {
+    ("v1", "Pod"): (),
+    ("v1", "PodTemplate"): ("template",),
+    ("v1", "ReplicationController"): ("spec", "template"),
+    ("batch/v1", "Job"): ("spec", "template"),
+    ("batch/v1", "CronJob"): ("spec", "jobTemplate", "spec", "template"),
+    **{("apps/v1", kind): ("spec", "template") for kind in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")},
+}
+# Their kinds hold label selectors, whose match expressions take only strings.
+_SELECTING = ("policy/v1", "networking.k8s.io/v1", "admissionregistration.k8s.io/v1")
 _ROLES: dict[str, Role] = {"labels": "label", "annotations": "annotation"}
 
 
 class StringMap(NamedTuple):
     path: FieldPath
     role: Role
-    # Usually a map. Anything else but null is a fault of its own.
+    # A map, or the list of a match expression's values. Anything else but null is a fault of its own.
     value: Any
+
+    @property
+    def entries(self) -> Mapping[Any, Any] | None:
+        """By key or by index. None if the value has the wrong shape."""
+        if self.path[-1] == "values":
+            return {index: each for index, each in enumerate(self.value) if each is not None}
+        return self.value if isinstance(self.value, dict) else None
 
 
 def string_maps(body: Json) -> Iterator[StringMap]:
@@ -39,13 +57,34 @@ def string_maps(body: Json) -> Iterator[StringMap]:
         managed = ("spec", "syncPolicy", "managedNamespaceMetadata")
         yield from _metadata(dig(body, *managed), managed)
         return
-    pending: list[tuple[FieldPath, Any]] = [
-        ((key,), value) for key, value in body.items() if key != "metadata" and key not in _OPAQUE_FIELDS
-    ]
+    if (pod := _PODS.get((text_at(body, "apiVersion"), kind))) is not None:
+        yield from _workload(body, kind, pod)
+    else:
+        places: list[FieldPath] = [(key,) for key in body if key != "metadata" and key not in _OPAQUE_FIELDS]
+        yield from _search(body, places, expressions=text_at(body, "apiVersion") in _SELECTING)
+
+
+def _workload(body: Json, kind: str, pod: FieldPath) -> Iterator[StringMap]:
+    for template in [pod, pod[:2]] if kind == "CronJob" else [pod] if pod else []:
+        yield from _metadata(dig(body, *template, "metadata"), (*template, "metadata"))
+    if (selector := dig(body, *pod, "spec", "nodeSelector")) is not None:
+        yield StringMap((*pod, "spec", "nodeSelector"), "selector", selector)
+    places = [(*pod, "spec", name) for name in ("affinity", "topologySpreadConstraints", "volumes")]
+    if len(pod) > 1 and kind != "ReplicationController":
+        places.append((*pod[:-1], "selector"))
+    if kind == "StatefulSet":
+        places.append(("spec", "volumeClaimTemplates"))
+    yield from _search(body, places, expressions=True)
+
+
+def _search(body: Json, places: list[FieldPath], *, expressions: bool) -> Iterator[StringMap]:
+    pending = [(path, dig(body, *path)) for path in places]
     for path, node in pending:
         if isinstance(node, list):
             pending += [((*path, index), item) for index, item in enumerate(node) if isinstance(item, dict)]
         elif isinstance(node, dict):
+            if expressions and path[-2:-1] == ("matchExpressions",) and isinstance(node.get("values"), list):
+                yield StringMap((*path, "values"), "selector", node["values"])
             for key, value in node.items():
                 if not isinstance(value, dict | list) or key in _OPAQUE_FIELDS:
                     continue
@@ -82,8 +121,7 @@ def literals_of(body: Json, text: str, prefix: FieldPath = ()) -> dict[FieldPath
     paths = [
         (*found.path, key)
         for found in string_maps(body)
-        if isinstance(found.value, dict)
-        for key, value in found.value.items()
+        for key, value in (found.entries or {}).items()
         if isinstance(value, int | float)
     ]
     # Each look-up parses the document again.

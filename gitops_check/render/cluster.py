@@ -18,6 +18,28 @@ from gitops_check.render.tools import RULE
 
 # Where the destination's is unknown: Helm's own default can be too old for today's charts.
 _RECENT = "1.34.0"
+# What every cluster since 1.24 has. Helm's own default names no kinds, though charts ask for them.
+_KINDS = {
+    "v1": "ConfigMap Endpoints LimitRange Namespace PersistentVolume PersistentVolumeClaim Pod ResourceQuota Secret "
+    "Service ServiceAccount",
+    "admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
+    "apiextensions.k8s.io/v1": "CustomResourceDefinition",
+    "apiregistration.k8s.io/v1": "APIService",
+    "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
+    "autoscaling/v1": "HorizontalPodAutoscaler",
+    "autoscaling/v2": "HorizontalPodAutoscaler",
+    "batch/v1": "CronJob Job",
+    "certificates.k8s.io/v1": "CertificateSigningRequest",
+    "coordination.k8s.io/v1": "Lease",
+    "discovery.k8s.io/v1": "EndpointSlice",
+    "networking.k8s.io/v1": "Ingress IngressClass NetworkPolicy",
+    "node.k8s.io/v1": "RuntimeClass",
+    "policy/v1": "PodDisruptionBudget",
+    "rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding Role RoleBinding",
+    "scheduling.k8s.io/v1": "PriorityClass",
+    "storage.k8s.io/v1": "CSIDriver StorageClass",
+}
+_USUAL_APIS = (*_KINDS, *(f"{api}/{kind}" for api, kinds in _KINDS.items() for kind in kinds.split()))
 _OTHERS = ("1.24.0", "1.99.0")
 _INCOMPATIBLE = "chart requires kubeVersion"
 _API = regex(rb"""["'`]((?:[a-z0-9.-]+/)?v\d+(?:(?:alpha|beta)\d+)?(?:/[A-Za-z0-9]+)?)["'`]""")
@@ -30,8 +52,8 @@ class Versions(NamedTuple):
     apis: tuple[str, ...]
 
     def flags(self, prefix: str = "--") -> list[str]:
-        apis = [f"{prefix}api-versions={','.join(self.apis)}"] if self.apis else []
-        return [f"{prefix}kube-version={self.kubernetes or _RECENT}", *apis]
+        apis = ",".join(self.apis or _USUAL_APIS)
+        return [f"{prefix}kube-version={self.kubernetes or _RECENT}", f"{prefix}api-versions={apis}"]
 
 
 @functools.lru_cache(maxsize=256)
@@ -73,7 +95,7 @@ def _plausible(known: Versions, files: Mapping[str, bytes]) -> list[Versions]:
     others = []
     if not known.apis and any(b"APIVersions" in text for text in texts):
         named = {api.decode() for text in texts for api in _API.findall(text)}
-        others.append(known._replace(apis=tuple(sorted(named)[:1000])))
+        others.append(known._replace(apis=(*_USUAL_APIS, *sorted(named)[:1000])))
     if not known.kubernetes and any(b"KubeVersion" in text for text in texts):
         others += [known._replace(kubernetes=each) for each in _OTHERS]
     return others

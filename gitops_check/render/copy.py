@@ -24,6 +24,8 @@ class Listing(NamedTuple):
     files: Mapping[str, str]
     reads: tuple[str, ...]
     digest: str
+    # Symlinks that lead nowhere.
+    dangling: tuple[str, ...]
 
 
 _listings = Recent[Listing](50_000, lambda found: 2 + len(found.files))
@@ -36,6 +38,7 @@ def listing(tree: Tree, folder: str) -> Listing:
 
 def _list(tree: Tree, folder: str) -> Listing:
     files: dict[str, str] = {}
+    dangling = []
     pending = [("", folder)]
     for prefix, real in pending:
         if gap := tree.gap_under(real):
@@ -51,11 +54,13 @@ def _list(tree: Tree, folder: str) -> Listing:
                 files[name] = target
             elif target is not None:
                 pending.append((name + "/", target))
+            else:
+                dangling.append(path)
             if len(files) + len(pending) > _MOST_FILES or name.count("/") > 100:
                 message = f"{folder or '.'} holds more than {_MOST_FILES:,} files, or symlinks that form a loop"
                 raise Failure(RULE, message, certain=False)
     total = digest(*(f"{name}\0{tree.entries[path].digest}" for name, path in files.items()))
-    return Listing(files, tuple(files.values()), total)
+    return Listing(files, tuple(files.values()), total, tuple(dangling))
 
 
 class Copy:

@@ -57,7 +57,10 @@ class Chart:
         copy = Copy()
         # A build replaces the archives in charts/, and leaves folders as they are.
         outdated = [name for name in self._files if re.fullmatch(r"charts/[^/]*\.tgz", name)] if self.built else []
-        copy.add_folder("chart", self._job.tree, self._job.folder, without=tuple(outdated))
+        found = copy.add_folder("chart", self._job.tree, self._job.folder, without=tuple(outdated))
+        for path in found.dangling:
+            message = f"the symlink {path} leads nowhere, and Helm follows every symlink in a chart"
+            raise Failure(RULE, message, "remove it, or commit what it names", file=path)
         for number, (tree, folder, packaged) in enumerate(self._vendored):
             copy.add(f"chart/charts/{number}.tgz", listing(tree, folder).digest, _packer(tree, folder, packaged))
         return copy

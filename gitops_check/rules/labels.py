@@ -3,6 +3,7 @@
 import functools
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gitops_check.argocd.settings import Settings
@@ -11,7 +12,7 @@ from gitops_check.base.findings import Finding
 from gitops_check.base.patterns import regex
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.scalars import type_name
-from gitops_check.manifests.string_maps import Role, string_maps
+from gitops_check.manifests.string_maps import Role, StringMap, string_maps
 from gitops_check.rules.rule import Rule
 
 _WHY = (
@@ -27,14 +28,15 @@ LABEL_INVALID = Rule(
     "error",
     "Kubernetes refuses a label's key or value, or an annotation's key.",
     "A value, and a key after its optional DNS prefix and slash, has at most 63 letters, digits, '-', '_' and '.', "
-    "with a letter or digit at each end.",
+    "with a letter or digit at each end. In a job's, a claim's or a custom resource's template it is a warning: the "
+    "sync succeeds, and what is made from the template is refused.",
     "Change it, or move free text into an annotation's value.",
 )
 
 _WORD = regex(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _PREFIX = regex(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 # An operator or a plugin fills these in before Kubernetes sees them.
-_PLACEHOLDER = regex(r"\{\{|\$[({]|^<.*>$")
+PLACEHOLDER = regex(r"\{\{|\$[({]|^<.*>$")
 _SHAPE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
 _WORKLOAD_GROUPS = ("", "apps", "batch", "policy", "networking.k8s.io")
 
@@ -49,43 +51,57 @@ class BadValue(NamedTuple):
 
 
 def check_labels(
-    manifest: Manifest, key: ResourceKey, tracked: set[Role], *, applied: bool = True
+    manifest: Manifest, key: ResourceKey, tracked: set[Role], *, applied: bool = True, at_deletion: bool = False
 ) -> Iterator[BadValue]:
-    """An object that is never applied can only fail where Argo CD writes its marker, in the `tracked` maps."""
-    for path, role, values in string_maps(manifest.body):
-        own = path[0] == "metadata"
-        marked = own and role in tracked and key.kind != "CustomResourceDefinition"
-        if not (applied or marked):
+    """An object that no sync applies can only fail where Argo CD writes its marker, in the `tracked` maps."""
+    for found in string_maps(manifest.body):
+        marked = found.path[0] == "metadata" and found.role in tracked and key.kind != "CustomResourceDefinition"
+        for bad in _check_map(found, manifest, key, marked=marked, applied=applied) if applied or marked else ():
+            late = at_deletion and not (marked and bad.finding.rule != LABEL_INVALID.name)
+            yield bad._replace(finding=replace(bad.finding, severity="warning")) if late else bad
+
+
+def _check_map(
+    found: StringMap, manifest: Manifest, key: ResourceKey, *, marked: bool, applied: bool
+) -> Iterator[BadValue]:
+    path, role, values = found.path, found.role, found.entries
+    own = path[0] == "metadata"
+    # What a custom resource does with a nested map is its own affair, but for the types of its values.
+    built_in = own or key.group in _WORKLOAD_GROUPS or "managedNamespaceMetadata" in path
+    rule = ANNOTATION_NOT_STRING if role == "annotation" else LABEL_NOT_STRING
+    if values is None:
+        if built_in:
+            message = f"{key.title}: {dotted(path)} is a {type_name(found.value)}, not a map"
+            finding = rule.finding(message, "write it as key: value lines", subject=f"{key} {dotted(path)}")
+            yield BadValue(finding, path, found.value)
+        return
+    for name, value in values.items():
+        listed = type(name) is int
+        if type(value) is str and (
+            listed or not applied or _acceptable(role, name, "" if role == "annotation" else value)
+        ):
             continue
-        # What a custom resource does with a nested map is its own affair, but for the types of its values.
-        validated = own or key.group in _WORKLOAD_GROUPS
-        rule = ANNOTATION_NOT_STRING if role == "annotation" else LABEL_NOT_STRING
-        if not isinstance(values, dict):
-            if validated:
-                message = f"{key.title}: {dotted(path)} is a {type_name(values)}, not a map"
-                finding = rule.finding(message, "write it as key: value lines", subject=f"{key} {dotted(path)}")
-                yield BadValue(finding, path, values)
-            continue
-        for name, value in values.items():
-            if type(value) is str and (not applied or _acceptable(role, name, "" if role == "annotation" else value)):
-                continue
-            what = f"{key.title}: {role} {name}" + ("" if own else f" in {dotted(path)}")
-            subject = f"{key} {dotted(path)} {name}={json.dumps(value)[:100]}"
-            if value is None:
-                hint = f'write {name}: "", or remove it'
-                finding = rule.finding(f"{what} is null", hint, subject=subject, severity=None if marked else "warning")
-                yield BadValue(finding, (*path, name), value)
-            elif isinstance(value, int | float):
-                text = manifest.literals.get((*path, name)) or json.dumps(value)
-                message = f"{what} is the {type_name(value)} {text}, not a string"
-                finding = rule.finding(message, f'write {name}: "{text}"', subject=subject)
-                yield BadValue(finding, (*path, name), value, text)
-            elif not isinstance(value, str):
-                message = f"{what} is a {type_name(value)}, not a string"
-                finding = rule.finding(message, "check its indentation, or quote it", subject=subject)
-                yield BadValue(finding, (*path, name), value)
-            elif validated or (role != "selector" and not any(map(_PLACEHOLDER.search, (name, value)))):
-                yield BadValue(_invalid(what, role, name, value, subject), (*path, name), value)
+        what = f"{key.title}: {role} {name}" + ("" if own else f" in {dotted(path)}")
+        what = f"{key.title}: {dotted((*path, name))}" if listed else what
+        subject = f"{key} {dotted(path)} {name}={json.dumps(value)[:100]}"
+        if value is None:
+            hint = f'write {name}: "", or remove it'
+            finding = rule.finding(f"{what} is null", hint, subject=subject, severity=None if marked else "warning")
+            yield BadValue(finding, (*path, name), value)
+        elif isinstance(value, int | float):
+            text = manifest.literals.get((*path, name)) or json.dumps(value)
+            message = f"{what} is the {type_name(value)} {text}, not a string"
+            finding = rule.finding(message, f'write {"" if listed else f"{name}: "}"{text}"', subject=subject)
+            yield BadValue(finding, (*path, name), value, text)
+        elif not isinstance(value, str):
+            message = f"{what} is a {type_name(value)}, not a string"
+            finding = rule.finding(message, "check its indentation, or quote it", subject=subject)
+            yield BadValue(finding, (*path, name), value)
+        elif built_in or (role != "selector" and not any(map(PLACEHOLDER.search, (name, value)))):
+            finding = _invalid(what, role, name, value, subject)
+            # The sync succeeds, and only the object that is made from the template is refused.
+            later = not built_in or path[1:3] == ("jobTemplate", "metadata") or path[1] == "volumeClaimTemplates"
+            yield BadValue(replace(finding, severity="warning") if later else finding, (*path, name), value)
 
 
 def _invalid(what: str, role: Role, name: str, value: str, subject: str) -> Finding:

@@ -1,6 +1,6 @@
 """What the Application's project does not permit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.project import Project
@@ -9,6 +9,7 @@ from gitops_check.argocd.secrets import Cluster
 from gitops_check.argocd.urls import redact
 from gitops_check.base.findings import Finding
 from gitops_check.base.suggest import did_you_mean
+from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import list_at, text_at
 from gitops_check.rules.rule import Doubt, Rule, listing
 
@@ -82,7 +83,8 @@ def check_destination(
     namespace = application.destination_namespace
     if not (permitted := project.permits_destination(cluster, namespace)):
         entries = [
-            f"{text_at(each, 'namespace') or 'no namespace'} on {text_at(each, 'server') or text_at(each, 'name')}"
+            f"{text_at(each, 'namespace') or 'no namespace'} on "
+            + (text_at(each, "server") or text_at(each, "name") or "no cluster")
             for each in list_at(project.spec, "destinations")
         ]
         scoped = ", on its own clusters only" if project.spec.get("permitOnlyProjectScopedClusters") else ""
@@ -161,6 +163,26 @@ def check_resources(
         message = f'{titles}: project "{project.name}" does not permit {problem}'
         finding = DENIES_RESOURCE.finding(message, hint, subject=first, more_subjects=tuple(others), doubt=reason)
         yield finding, members[0]
+
+
+def check_created_namespace(
+    application: Application, project: Project, rendered: Container[ResourceKey]
+) -> Iterator[Finding]:
+    """Only a warning, since Argo CD leaves a namespace alone that exists already."""
+    key, path = (
+        ResourceKey("", "Namespace", "", application.destination_namespace),
+        ("spec", "syncPolicy", "syncOptions"),
+    )
+    wanted = key.name and "CreateNamespace=true" in list_at(application.body, *path) and key not in rendered
+    if wanted and not project.permits_kind(key, namespaced=False):
+        yield DENIES_RESOURCE.finding(
+            f'project "{project.name}" does not permit the kind Namespace, so CreateNamespace=true fails the sync '
+            f'unless "{key.name}" exists already',
+            "drop the option, or add {group: '', kind: Namespace} to the project's clusterResourceWhitelist",
+            path=path,
+            subject=f"create {key}",
+            severity="warning",
+        )
 
 
 def unknown_scope(resource: Resource) -> Doubt:

@@ -1,17 +1,13 @@
-"""A source that cannot be fetched or rendered, and objects that Argo CD cannot apply."""
+"""A source that cannot be fetched or rendered."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from gitops_check.argocd.resources import Resource
 from gitops_check.argocd.urls import redact
 from gitops_check.base.failure import Failure, FieldPath, dotted
 from gitops_check.base.findings import Finding
-from gitops_check.manifests.manifest import ResourceKey
-from gitops_check.manifests.shapes import text_at
-from gitops_check.rules import projects, spec
-from gitops_check.rules.rule import Rule, listing
+from gitops_check.rules.rule import Rule
 
 REPO_MISSING = Rule(
     "repo-missing",
@@ -47,8 +43,8 @@ RENDER_FAILED = Rule(
     "render-failed",
     "error",
     "A source or an ApplicationSet does not render.",
-    "Helm, Kustomize, Jsonnet or a template fails, a manifest is not valid YAML, or an object has no name. A missing "
-    "tool, a plugin and a generator that needs an outside service are unverified.",
+    "Helm, Kustomize, Jsonnet or a template fails, a manifest is not valid YAML, or an object has no usable name. A "
+    "missing tool, a plugin and a generator that needs an outside service are unverified.",
     "Mend the file that the finding names.",
 )
 RESOURCE_REPEATED = Rule(
@@ -99,43 +95,3 @@ def too_slow(suspected: Sequence[Finding]) -> Finding:
         return replace(suspected[0], severity="unverified", message=message, hint="try again")
     hint = "the work goes on, so try again shortly, or run kubectl gitops-check"
     return RENDER_FAILED.finding("the check did not finish before its deadline", hint, severity="unverified")
-
-
-def check_objects(resources: Iterable[Resource]) -> Iterator[tuple[Finding, Resource]]:
-    seen: dict[ResourceKey, Resource] = {}
-    repeated: dict[ResourceKey, Resource] = {}
-    homeless: list[Resource] = []
-    for resource in resources:
-        key, body = resource.key, resource.manifest.body
-        if resource.fate == "dropped":
-            continue
-        if not key.name and not text_at(body, "metadata", "generateName"):
-            name = body["metadata"].get("name") if isinstance(body.get("metadata"), dict) else None
-            problem = "neither name nor generateName" if name in (None, "") else f"a name that is no string: {name}"
-            where = f" in {resource.manifest.file}" if resource.manifest.file else ""
-            message = f"a {key.kind or 'manifest'}{where} has {problem}"
-            yield (
-                RENDER_FAILED.finding(message, "give it a metadata.name, in quotes if need be", subject=message),
-                resource,
-            )
-        elif not text_at(body, "apiVersion") and resource.fate != "skipped":
-            message = f"{key.title} has no apiVersion"
-            yield RENDER_FAILED.finding(message, "add it, or mend its spelling", subject=message), resource
-        elif key.name and seen.setdefault(key, resource) is not resource:
-            repeated[key] = resource
-        elif resource.namespaced is not False and not key.namespace:
-            homeless.append(resource)
-    if repeated:
-        first, *others = map(str, repeated)
-        message = f"{listing([key.title for key in repeated])}: rendered more than once, and the last wins"
-        finding = RESOURCE_REPEATED.finding(message, "delete or rename one", subject=first, more_subjects=tuple(others))
-        yield finding, next(iter(repeated.values()))
-    if homeless := [each for each in homeless if each.namespaced] or homeless:
-        finding = spec.SPEC_INVALID.finding(
-            f"{listing([each.key.title for each in homeless])}: no namespace is given, here or in the destination",
-            "set spec.destination.namespace",
-            path=("spec", "destination"),
-            subject="namespace",
-            doubt=None if homeless[0].namespaced else projects.unknown_scope(homeless[0]),
-        )
-        yield finding, homeless[0]

@@ -38,6 +38,11 @@ def findings(repo, check):
         ("example.com/v1", "Release", "{values: {nodeSelector: {a: true}}}", []),
         ("example.com/v1", "Maker", "{template: {metadata: {labels: {a: '{{ .name }}'}}}}", []),
         ("v1", "Service", "{selector: {app: two words}}", ["label-invalid"]),
+        ("v1", "Pod", "{nodeSelector: [gpu]}", ["label-not-string"]),
+        ("v1", "Pod", "{containers: [{nodeSelector: {gpu: true}}]}", []),
+        ("apps/v1", "Deployment", "{nodeSelector: {gpu: true}}", []),
+        ("apps/v1", "Deployment", "{selector: {matchExpressions: [{values: [a, 1]}]}}", ["label-not-string"]),
+        ("example.com/v1", "Rule", "{selector: {matchExpressions: [{values: [1]}]}}", []),
     ],
 )
 def test_nested_maps(findings, api, kind, spec, rules):
@@ -59,6 +64,43 @@ def test_a_null_is_an_error_only_where_tracking_writes(findings, method, field, 
     assert [each["severity"] for each in findings({"one.yaml": MAP + f"  {field}:\n    team:\n"}, settings)] == [
         severity
     ]
+
+
+@pytest.mark.parametrize(
+    ("api", "kind", "spec", "severity"),
+    [
+        ("apps/v1", "Deployment", "{template: %s}", "error"),
+        ("batch/v1", "CronJob", "{jobTemplate: {spec: {template: %s}}}", "error"),
+        ("batch/v1", "CronJob", "{jobTemplate: %s}", "warning"),
+        ("apps/v1", "StatefulSet", "{volumeClaimTemplates: [%s]}", "warning"),
+        ("argoproj.io/v1alpha1", "Rollout", "{template: %s}", "warning"),
+    ],
+)
+def test_an_invalid_label_in_a_template_is_an_error_only_where_the_sync_fails(findings, api, kind, spec, severity):
+    text = HEAD.format(api, kind) + "spec: " + spec % "{metadata: {labels: {a: two words}}}"
+    assert [(each["rule"], each["severity"]) for each in findings({"one.yaml": text})] == [("label-invalid", severity)]
+
+
+@pytest.mark.parametrize(
+    ("hook", "severity"),
+    [
+        ("argocd.argoproj.io/hook: PostDelete", "warning"),
+        ("helm.sh/hook: pre-delete", "warning"),
+        ("helm.sh/hook: 'pre-delete,pre-install'", "error"),
+        ("argocd.argoproj.io/hook: SyncFail", "error"),
+    ],
+)
+def test_a_hook_that_no_sync_applies_gets_only_a_warning(findings, hook, severity):
+    found = findings({"one.yaml": MAP + f"  labels: {{a: 1}}\n  annotations: {{{hook}}}\n"})
+    assert [each["severity"] for each in found] == [severity]
+
+
+def test_a_value_of_a_match_expression_is_mended(findings, check, repo):
+    text = HEAD.format("apps/v1", "Deployment") + "spec: {selector: {matchExpressions: [{values: [a, 1.10]}]}}\n"
+    (finding,) = findings({"one.yaml": text})
+    assert "values[1] is the number 1.10" in finding["message"]
+    assert check("--fix", "apps").status == 0
+    assert (repo.path / "web/one.yaml").read_text() == text.replace("1.10", '"1.10"')
 
 
 def test_a_helm_test_is_never_applied_so_its_labels_do_not_matter(findings):
