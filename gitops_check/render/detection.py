@@ -26,9 +26,11 @@ def apply_overrides(job: Job) -> None:
         if not (path := is_file(job.tree, posixpath.join(job.folder, name))):
             continue
         try:
-            patch = load_file(job.tree, path) or {}
+            patch = load_file(job.tree, path)
         except YamlError as error:
             raise unreadable(path, error) from None
+        if patch is None:
+            raise Failure(RULE, f"{path} is empty, which Argo CD refuses", "remove it, or write {} in it", file=path)
         if not isinstance(patch, dict) or any(not isinstance(patch.get(tool), dict | None) for tool in TOOLS):
             hint = "write it as the source's own fields, such as helm: {releaseName: web}"
             raise Failure(RULE, f"{path} does not have the shape of a source", hint, file=path)

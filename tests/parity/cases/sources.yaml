@@ -44,6 +44,17 @@ errors: [spec-invalid]
 source: {directory: {recurse: true}}
 files: {web/a.yaml: <config-map a>, web/.argocd-source.yaml: "kustomize: {namePrefix: a-}"}
 ---
+id: overrides-empty
+about: An override file that holds only a comment.
+errors: [render-failed]
+source: {}
+files: {web/a.yaml: <config-map a>, web/.argocd-source.yaml: "# nothing yet"}
+---
+id: overrides-empty-map
+about: An override file that changes nothing.
+source: {}
+files: {web/a.yaml: <config-map a>, web/.argocd-source.yaml: "{}"}
+---
 id: chart-and-kustomization
 about: With both in one folder, Kustomize wins.
 source: {}
