@@ -1,5 +1,6 @@
 """Reads Argo CD's settings out of the files that install it, where those cannot be rendered or are not reached."""
 
+import functools
 import json
 import re
 from collections.abc import Iterator
@@ -70,10 +71,12 @@ def _in_script(data: bytes) -> dict[str, str]:
     return found | ({"globalProjects": ""} if re.search(rb"globalProjects\W*[:=]", uncommented(data)) else {})
 
 
-def settings_in_tree(tree: Tree, skipped: set[str]) -> Iterator[tuple[str, dict[str, str]]]:
+@functools.lru_cache(maxsize=2)
+def settings_in_tree(tree: Tree) -> dict[str, dict[str, str]]:
     """By file. Argo CD is often installed from a folder that no Application leads to."""
-    for path in tree.entries:
-        if path.endswith(_DATA_FILES + _SCRIPTS) and path not in skipped:
-            data = read(tree, path)
-            if b"uildOptions" in data or b"globalProjects" in data:
-                yield path, settings_in(data) if path.endswith(_DATA_FILES) else _in_script(data)
+    files = ((path, read(tree, path)) for path in tree.entries if path.endswith(_DATA_FILES + _SCRIPTS))
+    return {
+        path: settings_in(data) if path.endswith(_DATA_FILES) else _in_script(data)
+        for path, data in files
+        if b"uildOptions" in data or b"globalProjects" in data
+    }

@@ -159,11 +159,11 @@ class Learner:
         if tree and self._elsewhere is None:
             renders = (each for _, each, _ in graph.renders if each.tree is tree and not each.failure)
             entries = {each.name for each in self._root.entries if isinstance(each, FileEntry)}
-            found = settings_in_tree(tree, {path for each in renders for path in each.reads})
+            reached = {path for each in renders for path in each.reads}
             self._elsewhere = {
                 key: (file, value)
-                for path, settings in found
-                if (file := shown(tree, path)) not in entries
+                for path, settings in settings_in_tree(tree).items()
+                if path not in reached and (file := shown(tree, path)) not in entries
                 for key, value in settings.items()
             }
         return self._elsewhere or {}

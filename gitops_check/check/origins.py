@@ -76,12 +76,8 @@ class Origin:
         if not isinstance(value := self.value(path), str) or path[-1:] == ("name",):
             return None
         for file in reversed(rendered.value_files):
-            texts = (each for each in parsed(read(file.tree, file.path)).values() if value in each.text)
-            found = [spot for each in texts for spot in spots(each.text, each.line) if spot.text == value]
-            if found:
-                return (
-                    Place(shown(file.tree, file.path), found[0].line) if len(found) == 1 and file.tree.local else None
-                )
+            if lines := _lines_by_text(read(file.tree, file.path)).get(value):
+                return Place(shown(file.tree, file.path), lines[0]) if len(lines) == 1 and file.tree.local else None
         return None
 
     def _in_template(self, tree: Tree, file: str, path: FieldPath) -> Place | None:
@@ -125,6 +121,16 @@ def _parse(data: bytes) -> dict[int, Document]:
 
 _parsed = functools.lru_cache(maxsize=64)(_parse)
 _parsed_large = functools.lru_cache(maxsize=1)(_parse)
+
+
+@functools.lru_cache(maxsize=8)
+def _lines_by_text(data: bytes) -> dict[str | None, list[int]]:
+    """One value file often describes hundreds of Applications."""
+    found: dict[str | None, list[int]] = {}
+    for document in parsed(data).values():
+        for spot in spots(document.text, document.line):
+            found.setdefault(spot.text, []).append(spot.line)
+    return found
 
 
 @functools.lru_cache(maxsize=8)

@@ -80,7 +80,7 @@ def cascade(keys: Sequence[ResourceKey], old: Application) -> Finding:
         message = f"Application {old.id} is being deleted, and its finalizer deletes {_titles(keys, 10)}"
     else:
         message = f"when Application {old.id} is deleted, its finalizer will delete {_titles(keys, 10)}"
-    hint = f"to keep them running, drop the finalizer first: {drop_finalizer(old)}"
+    hint = f"to keep them running, drop the finalizer first, in Git too if it comes from there: {drop_finalizer(old)}"
     return CASCADE_DELETE.finding(message, hint, **about(keys, old.id))
 
 
