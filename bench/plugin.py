@@ -90,7 +90,7 @@ def argocd(session):
 
 
 def warm(session):
-    fleet, _, bare = _cold_and_bare(session)
+    fleet = session.fleet("fleet", 300)
     cache = session.new_folder("cache")
     _check(fleet, cache)
 
@@ -98,7 +98,7 @@ def warm(session):
         fleet.repo.write(fleet.new_values())
         return _check(fleet, cache)
 
-    [plugin] = medians(3 * session.rounds, after_an_edit)
+    plugin, bare = medians(2 * session.rounds, after_an_edit, lambda: _bare_tools(fleet))
     fleet.repo.write(fleet.new_values())
     _profile(session, "warm", fleet, cache)
     work = f"Plugin, {fleet.size:,} Applications, warm, one's values edited"

@@ -149,10 +149,10 @@ class Checker:
             before, world = world, replace(world, instance=instance, unknowns=unknown, home=world.home | graph.home)
             if _bearing(before, graph) == _bearing(world, graph):
                 break
-        rescoped = before.instance.other_scopes != instance.other_scopes
+        rescoped = {kind for kind, _ in before.instance.other_scopes.items() ^ instance.other_scopes.items()}
         for node in graph.nodes:
             assert node.holding
-            if rescoped:
+            if any(each.key[:2] in rescoped for each in node.holding.resources):
                 node.holding = world.settled(node.application, node.holding.renders)
         own = {
             node: judge(node, world, world.gate(node.application) if node.well_formed else []) for node in graph.nodes

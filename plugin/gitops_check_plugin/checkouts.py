@@ -7,7 +7,6 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from gitops_check.base.failure import Failure
 from gitops_check.sources.checkout import Checkout
 from gitops_check_plugin.arguments import Options
 
@@ -23,7 +22,7 @@ def open_early(options: Options) -> None:
     opened: list[Checkout] = []
 
     def work() -> None:
-        with contextlib.suppress(Failure, OSError):
+        with contextlib.suppress(Exception):
             checkout = _open_home(options)
             if checkout.clone and checkout.tree:
                 opened.append(checkout)
