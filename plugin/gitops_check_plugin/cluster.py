@@ -1,7 +1,6 @@
 """Decides what stands for the cluster: a context, a snapshot or nothing."""
 
 import os
-import queue
 import re
 import threading
 from collections.abc import Iterator
@@ -90,19 +89,18 @@ def _connect(options: Options, seconds: float | None = None) -> tuple[Api, str]:
 
 
 def _connect_quickly(options: Options) -> tuple[Api, str]:
-    outcome: queue.SimpleQueue[tuple[Api, str] | Exception] = queue.SimpleQueue()
+    outcome: list[tuple[Api, str] | Exception] = []
 
     def attempt() -> None:
         try:
-            outcome.put(_connect(options, _ANSWER_SECONDS))
+            outcome.append(_connect(options, _ANSWER_SECONDS))
         except Exception as error:
-            outcome.put(error)
+            outcome.append(error)
 
-    threading.Thread(target=attempt, daemon=True).start()
-    try:
-        found = outcome.get(timeout=_PATIENCE_SECONDS)
-    except queue.Empty:
-        raise ApiError(0, f"it did not answer in {_PATIENCE_SECONDS:g} s") from None
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(_PATIENCE_SECONDS)
+    found = outcome[0] if outcome else ApiError(0, f"it did not answer in {_PATIENCE_SECONDS:g} s")
     if isinstance(found, Exception):
         raise found
     return found
