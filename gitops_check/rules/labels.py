@@ -57,8 +57,10 @@ def check_labels(
     for found in string_maps(manifest.body):
         marked = found.path[0] == "metadata" and found.role in tracked and key.kind != "CustomResourceDefinition"
         for bad in _check_map(found, manifest, key, marked=marked, applied=applied) if applied or marked else ():
-            late = at_deletion and not (marked and bad.finding.rule != LABEL_INVALID.name)
-            yield bad._replace(finding=replace(bad.finding, severity="warning")) if late else bad
+            if at_deletion and bad.finding.severity == "error" and (not marked or isinstance(bad.value, str)):
+                message = f"{bad.finding.message}, so this hook would hold up the Application's deletion"
+                bad = bad._replace(finding=replace(bad.finding, severity="warning", message=message))
+            yield bad
 
 
 def _check_map(

@@ -64,9 +64,18 @@ def _settings(name, data):
     return objects.config_map(name, "argocd", data, labels=_OF_ARGOCD)
 
 
+def _path(app):
+    return "{}/namespaces/{namespace}/applications/{name}".format(ARGO_API, **app["metadata"])
+
+
 def _install(argocd, instance, made):
     kube = argocd.kube
-    kube.kubectl("delete", "applicationsets,applications", "--all", "--all-namespaces")
+    everything = ("delete", "applicationsets,applications", "--all", "--all-namespaces")
+    kube.kubectl(*everything, "--wait=false")
+    # A delete hook that cannot be applied would hold its Application for ever.
+    for app in judges.listed(kube, "applications"):
+        kube.request("PATCH", _path(app), json={"metadata": {"finalizers": None}})
+    kube.kubectl(*everything)
     kube.request(
         "PUT", "/api/v1/namespaces/argocd/configmaps/argocd-cm", json=_settings("argocd-cm", INSTANCES[instance])
     )
@@ -78,8 +87,7 @@ def _install(argocd, instance, made):
     if instance != "default":
         # Argo CD may have seen an Application before the settings.
         for app in judges.listed(kube, "applications"):
-            path = "{}/namespaces/{namespace}/applications/{name}".format(ARGO_API, **app["metadata"])
-            kube.request("PATCH", path, json={"metadata": {"annotations": {REFRESH: "hard"}}})
+            kube.request("PATCH", _path(app), json={"metadata": {"annotations": {REFRESH: "hard"}}})
         judges.await_verdicts(argocd)
 
 
