@@ -29,6 +29,7 @@ class Api:
         configuration.connection_pool_maxsize = 100
         self._configuration = configuration
         self._pool = RESTClientObject(configuration).pool_manager
+        _verify_as_kubectl(self._pool.connection_pool_kw)
         self.context = context
         # The context's namespace, if it has one.
         self.namespace = namespace
@@ -146,3 +147,18 @@ class Api:
                 message = ""
             raise ApiError(response.status, message or f"{self.host} answered {response.status} for {path}")
         return response
+
+
+def _verify_as_kubectl(pool: dict[str, Any]) -> None:
+    """From 3.13 on, Python demands extensions that the certificates of older clusters lack."""
+    import ssl
+
+    from urllib3.util import create_urllib3_context
+
+    context = pool["ssl_context"] = create_urllib3_context(cert_reqs=pool["cert_reqs"])
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if not pool.get("ca_certs"):
+        context.load_default_certs()
+    # Loaded once, since connections share the context and may be opened at the same time.
+    if (files := (pool.pop("cert_file", None), pool.pop("key_file", None)))[0]:
+        context.load_cert_chain(*files)

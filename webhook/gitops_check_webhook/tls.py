@@ -2,8 +2,10 @@
 
 import os
 import ssl
+import tempfile
 import threading
 from pathlib import Path
+from typing import IO
 
 from cryptography import x509
 
@@ -43,8 +45,8 @@ class Tls:
         if self._files:
             context.load_cert_chain(*self._files, password="")
         else:
-            # ssl reads only files. This one is on no disk, where a tool might find it.
-            with open(os.memfd_create("tls"), "wb", buffering=0) as file:
+            # ssl reads only files. This one has no name by which a tool might find it.
+            with _nameless_file() as file:
                 file.write(pair)
                 context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
         if self._client_ca:
@@ -55,3 +57,10 @@ class Tls:
         if self._loaded:
             logs.info("certificate loaded", expires=ends)
         self.context, self._loaded = context, (pair, client_ca)
+
+
+def _nameless_file() -> IO[bytes]:
+    # Some Pythons, such as conda's, are built without memfd_create.
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("tls"), "wb", buffering=0)
+    return tempfile.TemporaryFile(buffering=0)
