@@ -84,6 +84,7 @@ class Graph:
         self.namespaces: list[str] = []
         self._versions: dict[str, list[Node]] = {}
         self._seen_sets: list[tuple[str, object]] = []
+        self._parented_sets: set[str] = set()
         self._progress = progress
         self._done = 0
 
@@ -191,8 +192,15 @@ class Graph:
 
         origin, world = declared.origin, self.world
         body, id = origin.manifest.body, f"{namespace}/{origin.manifest.name}"
-        if (id, body.get("spec")) in self._seen_sets:
+        # A second parent is a conflict of its own.
+        if (id, body.get("spec")) in self._seen_sets or id in self._parented_sets:
             return
+        if declared.parent:
+            self._parented_sets.add(id)
+            # A parent overwrites what was applied by hand.
+            for node in (each for each in self.nodes if each.application_set == id and not each.superseded):
+                node.superseded = True
+                self._versions[node.application.id].remove(node)
         self._seen_sets.append((id, body.get("spec")))
         project = text_at(body, "spec", "template", "spec", "project")
         access = world.access("" if "{{" in project else project)
