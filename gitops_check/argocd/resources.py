@@ -11,9 +11,9 @@ Scope = Callable[[str, str], bool | None]
 # "skipped" is listed but never applied; "dropped" is excluded, or a hook of a type that Argo CD never runs.
 Fate = Literal["applied", "hook", "delete hook", "skipped", "dropped"]
 
-_SYNC_HOOKS = {"PreSync", "Sync", "PostSync", "SyncFail", "pre-install", "pre-upgrade", "post-install", "post-upgrade"}
 _HOOKS = {"PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete"}
 _HELM_HOOKS = {f"{when}-{what}" for when in ("pre", "post") for what in ("install", "upgrade", "delete")}
+_DELETE_HOOKS = {"PreDelete", "PostDelete", "pre-delete", "post-delete"}
 
 
 @record(slots=True)
@@ -61,15 +61,21 @@ def _fate(manifest: Manifest) -> Fate:
     annotations = manifest.annotations
     if not annotations:
         return "applied"
-    helm = _words(annotations.get("helm.sh/hook"))
+    helm = _words(annotations.get("helm.sh/hook")) & _HELM_HOOKS
     if "argocd.argoproj.io/hook" in annotations:
         types = _words(annotations["argocd.argoproj.io/hook"])
-        if hooks := types & _HOOKS or ("Skip" not in types and helm & _HELM_HOOKS):
-            return "hook" if hooks & _SYNC_HOOKS else "delete hook"
-        return "skipped" if "Skip" in types else "dropped"
+        if "Skip" in types and not types & _HOOKS:
+            return "skipped"
+        return _of_hook(types & _HOOKS or helm)
     if "helm.sh/hook" in annotations and annotations["helm.sh/hook"] != "crd-install":
-        return "hook" if helm & _SYNC_HOOKS else "delete hook" if helm & _HELM_HOOKS else "dropped"
+        return _of_hook(helm)
     return "applied"
+
+
+def _of_hook(types: set[str]) -> Fate:
+    if not types:
+        return "dropped"
+    return "delete hook" if types <= _DELETE_HOOKS else "hook"
 
 
 def _words(value: object) -> set[str]:

@@ -64,8 +64,7 @@ def _rendered(node: Node, holding: Holding, world: World) -> Iterator[Finding]:
             yield _failed(node, rendered, rendered.failure)
         if rendered.failure and not rendered.failure.certain:
             yield from _suspect_values(node, rendered)
-    # Many objects may share one bad namespace.
-    found = list({each[0].identity: each for each in objects.check_objects(holding.resources)}.values())
+    found = list(objects.check_objects(holding.resources))
     if project := world.instance.project(node.application.project):
         yield from projects.check_created_namespace(node.application, project, holding.by_key)
         found += projects.check_resources(holding.resources, project, holding.cluster, world.global_doubt(project))

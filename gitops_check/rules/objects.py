@@ -22,16 +22,21 @@ def check_objects(resources: Iterable[Resource]) -> Iterator[tuple[Finding, Reso
     seen: dict[ResourceKey, Resource] = {}
     repeated: dict[ResourceKey, Resource] = {}
     homeless: list[Resource] = []
+    # By message, since many objects may share one bad namespace.
+    faults: dict[str, tuple[Finding, Resource]] = {}
     for resource in resources:
         key = resource.key
         if resource.fate == "dropped":
             continue
         if fault := _fault(resource):
-            yield fault, resource
-        elif key.name and seen.setdefault(key, resource) is not resource:
+            faults[fault.message] = fault, resource
+            if fault.severity == "error":
+                continue
+        if key.name and seen.setdefault(key, resource) is not resource:
             repeated[key] = resource
         elif resource.namespaced is not False and not key.namespace:
             homeless.append(resource)
+    yield from faults.values()
     if repeated:
         first, *others = map(str, repeated)
         message = f"{listing([key.title for key in repeated])}: rendered more than once, and the last wins"

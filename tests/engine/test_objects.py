@@ -26,6 +26,18 @@ def test_names(repo, check, objects, severities):
     assert graded(check("apps")) == [("render-failed", each) for each in severities]
 
 
+def test_a_warning_of_generate_name_does_not_hide_a_missing_namespace(repo, check):
+    unnamed = config_map("web") | {"metadata": {"generateName": "web-"}}
+    repo.commit({"apps/web.yaml": app("web", destination={"namespace": None}), "workloads/web/a.yaml": dump(unnamed)})
+    assert graded(check("apps")) == [("spec-invalid", "error"), ("render-failed", "warning")]
+
+
+def test_helm_does_not_know_argo_cds_hook_types(repo, check):
+    never_run = config_map("web", labels={"a": 1}, annotations={"helm.sh/hook": "PreSync"})
+    repo.commit({"apps/web.yaml": app("web"), "workloads/web/a.yaml": dump(never_run)})
+    assert graded(check("apps")) == []
+
+
 def test_a_namespace_that_the_project_may_not_create_is_warned_of(repo, check):
     web = app("web", project="team", syncPolicy={"syncOptions": ["CreateNamespace=true"]})
     repo.commit({"apps/web.yaml": web, "apps/team.yaml": dump(project("team")), "workloads/web/README.md": ""})
