@@ -9,6 +9,7 @@ from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.base.findings import Edit, Finding
 from gitops_check.base.records import record
 from gitops_check.manifests.documents import Document, documents
+from gitops_check.manifests.lines import LINE_BREAK
 from gitops_check.manifests.manifest import Manifest, manifests_in
 from gitops_check.manifests.positions import Spot, locate, spots
 from gitops_check.manifests.shapes import dig
@@ -83,7 +84,7 @@ class Origin:
     def _in_template(self, tree: Tree, file: str, path: FieldPath) -> Place | None:
         if not (text := read(tree, file).decode(errors="replace")):
             return None
-        lines = [line.strip().removeprefix("- ") for line in text.split("\n")]
+        lines = [line.strip().removeprefix("- ") for line in LINE_BREAK.split(text)]
         kind = f"kind: {self.manifest.kind}"
         at = lines.index(kind) if lines.count(kind) == 1 else 0
         if lines.count(kind) == 1:

@@ -9,6 +9,7 @@ from gitops_check.base.findings import Finding
 from gitops_check.base.patterns import regex
 from gitops_check.check.helm_values import Literal, literals, mended, point_at
 from gitops_check.check.origins import Origin, Place, parsed, read, shown, written_at
+from gitops_check.manifests.lines import LINE_BREAK
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.positions import Spot, spots
 from gitops_check.manifests.scalars import resolve
@@ -68,7 +69,7 @@ def _template_lines(tree: Tree, manifest: Manifest, rendered: Rendered, key: str
         found = [
             Place(shown(tree, file), number, Spot((key,), number, match.start(2) + 1, match[2]))
             for file in files
-            for number, line in enumerate(read(tree, file).decode(errors="replace").split("\n"), 1)
+            for number, line in enumerate(LINE_BREAK.split(read(tree, file).decode(errors="replace")), 1)
             if (match := pattern.search(line))
         ]
         if found:

@@ -125,6 +125,10 @@ def test_a_helm_test_is_never_applied_so_its_labels_do_not_matter(findings):
             ("web/templates/one.yaml", 6),
         ),
         (
+            {"Chart.yaml": CHART, "templates/one.yaml": "# a\u2028# b\n" + MAP + "  labels:\n    version: 1.10\n"},
+            ("web/templates/one.yaml", 8),
+        ),
+        (
             {
                 "kustomization.yaml": "resources: [base]\nnamePrefix: x-\n",
                 "base/kustomization.yaml": "resources: [one.yaml]\n",
@@ -133,7 +137,7 @@ def test_a_helm_test_is_never_applied_so_its_labels_do_not_matter(findings):
             ("web/base/one.yaml", 6),
         ),
     ],
-    ids=["manifest", "anchor", "values", "template", "base"],
+    ids=["manifest", "anchor", "values", "template", "line separator", "base"],
 )
 def test_the_literal_is_found_and_spelt_as_it_was_written(findings, files, place):
     (finding,) = findings(files)
