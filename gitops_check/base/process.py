@@ -15,6 +15,7 @@ from typing import IO
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
 from gitops_check.base.records import record
+from gitops_check.base.threads import Background
 
 _Process = subprocess.Popen[bytes]
 _STDERR_BYTES = limits.MB
@@ -138,23 +139,16 @@ def _confined(
     start: Callable[[], _Process], program: Path, readable: Sequence[Path], writable: Sequence[Path], network: bool
 ) -> _Process:
     """Landlock binds one thread and its children, so a thread made for the purpose starts the tool."""
-    from concurrent.futures import Future
-
     from gitops_check.base import sandbox
 
     if not sandbox.available():
         return start()
-    started = Future[_Process]()
 
-    def confine_and_start() -> None:
-        try:
-            sandbox.confine_this_thread([*sandbox.install_of(program), *readable], writable, network=network)
-            started.set_result(start())
-        except Exception as error:
-            started.set_exception(error)
+    def confine_and_start() -> _Process:
+        sandbox.confine_this_thread([*sandbox.install_of(program), *readable], writable, network=network)
+        return start()
 
-    _background(confine_and_start)
-    return started.result()
+    return Background(confine_and_start).result()
 
 
 def _background(work: Callable[[], None]) -> threading.Thread:

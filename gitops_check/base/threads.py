@@ -3,13 +3,41 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 # More than the cores, as some wait for the network; the renderer bounds how many tools run.
 _THREADS = 2 * (os.cpu_count() or 2) + 2
 _LOOK_SECONDS, _FLYING = 0.005, 3
+
+
+class Background(Generic[T]):
+    """Work in a thread of its own, which goes on if nobody waits for it and does not hold up the exit."""
+
+    _value: T
+
+    def __init__(self, work: Callable[[], T], name: str | None = None) -> None:
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._run, args=[work], name=name, daemon=True)
+        self._thread.start()
+
+    def ends_within(self, seconds: float) -> bool:
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def result(self) -> T:
+        """Waits for it, and raises what it raised."""
+        self._thread.join()
+        if self._error:
+            raise self._error
+        return self._value
+
+    def _run(self, work: Callable[[], T]) -> None:
+        try:
+            self._value = work()
+        except Exception as error:
+            self._error = error
 
 
 def each_in_threads(work: Callable[[T], None], items: Sequence[T], done: Callable[[], None] = lambda: None) -> None:

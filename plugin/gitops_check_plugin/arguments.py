@@ -1,7 +1,7 @@
 """Reads the command line."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -11,6 +11,7 @@ from gitops_check_plugin.errors import CannotRun, unknown
 from gitops_check_plugin.interface import COMMANDS, SEVERITIES, Command
 
 if TYPE_CHECKING:
+    from gitops_check.base.threads import Background
     from gitops_check.sources.checkout import Checkout
 
 _VALUE_FLAGS = {name for command in COMMANDS.values() for flag in command.flags if flag.value for name in flag.names}
@@ -54,8 +55,8 @@ class Options:
     offline: bool = False
     fix: bool = False
     diff: bool = False
-    # No flag: waits for the checkout that is being opened in the background.
-    opened_early: "Callable[[], Checkout | None] | None" = None
+    # No flag: the checkout that is being opened in the background.
+    opened_early: "Background[Checkout] | None" = None
 
     @property
     def paths(self) -> list[str]:

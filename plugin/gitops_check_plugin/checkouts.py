@@ -3,10 +3,11 @@
 import contextlib
 import os
 import re
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 
+from gitops_check.base.failure import Failure
+from gitops_check.base.threads import Background
 from gitops_check.sources.checkout import Checkout
 from gitops_check_plugin.arguments import Options
 
@@ -14,26 +15,20 @@ from gitops_check_plugin.arguments import Options
 def open_home(options: Options) -> Checkout:
     """The main repository as it is now."""
     early, options.opened_early = options.opened_early, None
-    return (early and early()) or _open_home(options)
+    return early.result() if early else _open_home(options)
 
 
 def open_early(options: Options) -> None:
-    """Lets Git list the files while the engine is being imported. A failure is met again by open_home."""
-    opened: list[Checkout] = []
+    """Lets Git list the files while the engine is being imported."""
 
-    def work() -> None:
-        with contextlib.suppress(Exception):
-            checkout = _open_home(options)
-            if checkout.clone and checkout.tree:
-                opened.append(checkout)
+    def work() -> Checkout:
+        checkout = _open_home(options)
+        # Whoever needs the tree meets a failure again.
+        with contextlib.suppress(Failure):
+            _ = checkout.clone and checkout.tree
+        return checkout
 
-    def wait() -> Checkout | None:
-        thread.join()
-        return next(iter(opened), None)
-
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    options.opened_early = wait
+    options.opened_early = Background(work)
 
 
 def _open_home(options: Options) -> Checkout:

@@ -2,12 +2,12 @@
 
 import os
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from gitops_check.base.threads import Background
 from gitops_check.state.api import Api, ApiError
 from gitops_check.state.instance import Instance
 from gitops_check_plugin.arguments import Options
@@ -89,21 +89,10 @@ def _connect(options: Options, seconds: float | None = None) -> tuple[Api, str]:
 
 
 def _connect_quickly(options: Options) -> tuple[Api, str]:
-    outcome: list[tuple[Api, str] | Exception] = []
-
-    def attempt() -> None:
-        try:
-            outcome.append(_connect(options, _ANSWER_SECONDS))
-        except Exception as error:
-            outcome.append(error)
-
-    thread = threading.Thread(target=attempt, daemon=True)
-    thread.start()
-    thread.join(_PATIENCE_SECONDS)
-    found = outcome[0] if outcome else ApiError(0, f"it did not answer in {_PATIENCE_SECONDS:g} s")
-    if isinstance(found, Exception):
-        raise found
-    return found
+    attempt = Background(lambda: _connect(options, _ANSWER_SECONDS))
+    if not attempt.ends_within(_PATIENCE_SECONDS):
+        raise ApiError(0, f"it did not answer in {_PATIENCE_SECONDS:g} s")
+    return attempt.result()
 
 
 def _read(api: Api, namespace: str) -> Known:

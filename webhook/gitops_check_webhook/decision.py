@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from gitops_check.argocd.application import Application
 from gitops_check.base.findings import Finding
+from gitops_check.base.threads import Background
 from gitops_check.check.config import Config
 from gitops_check.check.pipeline import Checker
 from gitops_check.check.policy import apply_policy
@@ -86,26 +87,19 @@ class Judge:
 
     def _in_time(self, inquiry: Inquiry) -> tuple[Sequence[Finding], Sequence[Finding]]:
         """Work that is late goes on, so that a retry finds it cached."""
-        outcome: list[tuple[list[Finding], list[Finding]] | Exception] = []
 
-        def work() -> None:
+        def work() -> tuple[list[Finding], list[Finding]]:
             self._working.add(threading.get_ident())
             try:
-                outcome.append(self._examiner.examine(inquiry))
-            except Exception as error:
-                outcome.append(error)
+                return self._examiner.examine(inquiry)
             finally:
                 self._working.discard(threading.get_ident())
 
         if len(self._working) < _MOST_INQUIRIES:
-            thread = threading.Thread(target=work, name="inquiry", daemon=True)
-            thread.start()
-            thread.join(inquiry.deadline - time.monotonic())
-        if not outcome:
-            return list(apply_policy([rendering.too_slow(inquiry.suspected)], inquiry.new, self._config)), []
-        if isinstance(outcome[0], Exception):
-            raise outcome[0]
-        return outcome[0]
+            examining = Background(work, "inquiry")
+            if examining.ends_within(inquiry.deadline - time.monotonic()):
+                return examining.result()
+        return list(apply_policy([rendering.too_slow(inquiry.suspected)], inquiry.new, self._config)), []
 
     def _answer(
         self, application: Application, findings: Sequence[Finding], kept: Sequence[Finding] = (), *, strict: bool
