@@ -58,7 +58,8 @@ class Chart:
         # A build replaces the archives in charts/, and leaves folders as they are.
         outdated = [name for name in self._files if re.fullmatch(r"charts/[^/]*\.tgz", name)] if self.built else []
         found = copy.add_folder("chart", self._job.tree, self._job.folder, without=tuple(outdated))
-        for path in found.dangling:
+        if found.dangling:
+            path = found.dangling[0]
             message = f"the symlink {path} leads nowhere, and Helm follows every symlink in a chart"
             raise Failure(RULE, message, "remove it, or commit what it names", file=path)
         for number, (tree, folder, packaged) in enumerate(self._vendored):

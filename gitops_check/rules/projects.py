@@ -169,10 +169,8 @@ def check_created_namespace(
     application: Application, project: Project, rendered: Container[ResourceKey]
 ) -> Iterator[Finding]:
     """Only a warning, since Argo CD leaves a namespace alone that exists already."""
-    key, path = (
-        ResourceKey("", "Namespace", "", application.destination_namespace),
-        ("spec", "syncPolicy", "syncOptions"),
-    )
+    key = ResourceKey("", "Namespace", "", application.destination_namespace)
+    path = ("spec", "syncPolicy", "syncOptions")
     wanted = key.name and "CreateNamespace=true" in list_at(application.body, *path) and key not in rendered
     if wanted and not project.permits_kind(key, namespaced=False):
         yield DENIES_RESOURCE.finding(

@@ -10,8 +10,9 @@ from gitops_check_plugin.main import main
 from tests.lab.objects import application, config_map, dump, project
 from tests.lab.processes import run
 from tests.lab.repos import Repo
+from tests.plugin import support
+from tests.plugin.support import URL
 
-URL = "https://git.example.com/acme/ops.git"
 CHART = "apiVersion: v2\nname: {}\nversion: 1.0.0\n"
 MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {}\n  labels:\n    owner: {}\n"
 
@@ -21,7 +22,7 @@ def settings(**data):
 
 
 def app(name, **fields):
-    return dump(application(name, URL, name, **fields))
+    return support.app(name, name, **fields)
 
 
 # Each file's versions. The first are sound together, and None deletes.
