@@ -8,7 +8,7 @@ COPY scripts/install_tools.py scripts/
 RUN python -m venv /src/installer \
  && /src/installer/bin/pip install --no-cache-dir py-rattler==0.30.0 \
  && /src/installer/bin/python scripts/install_tools.py "${TOOLS}" --into /opt/tools
-COPY pyproject.toml setup.cfg README.md ./
+COPY pyproject.toml setup.cfg setup.py README.md ./
 COPY gitops_check gitops_check
 COPY plugin plugin
 COPY webhook webhook

@@ -37,10 +37,10 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/run.stamp: setup.cfg pyproject.toml | $(BIN)/python
+.venv/run.stamp: setup.cfg setup.py pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[tools]"
 	@touch $@
 
-.venv/dev.stamp: setup.cfg pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[tools,dev]"
+.venv/dev.stamp: setup.cfg setup.py pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[cel,tools,dev]"
 	@touch $@ .venv/run.stamp

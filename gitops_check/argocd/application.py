@@ -1,12 +1,12 @@
 """An Application, read as Argo CD's controller reads it."""
 
 import json
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import FieldPath
-from gitops_check.base.records import record
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at, texts_at
 
@@ -15,7 +15,7 @@ FINALIZER = "resources-finalizer.argocd.argoproj.io"
 TOOLS = ("helm", "kustomize", "directory", "plugin")
 
 
-@record
+@dataclass(frozen=True)
 class Source:
     """One source that the controller deploys. `raw` has the fields of spec.source; `field` is its place."""
 
@@ -56,7 +56,7 @@ class Source:
         return (*self.field, *path)
 
 
-@record
+@dataclass(frozen=True)
 class Application:
     body: Json
     # Where it lives, which its file may leave to a parent or to kubectl.

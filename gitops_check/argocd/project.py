@@ -1,6 +1,7 @@
 """What an AppProject permits."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,6 @@ from gitops_check.argocd.secrets import Cluster, Repository
 from gitops_check.argocd.selectors import selects
 from gitops_check.argocd.settings import Settings
 from gitops_check.argocd.urls import normalize
-from gitops_check.base.records import record
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at, texts_at
 
@@ -28,7 +28,7 @@ _ALLOW_ALL = {
 }
 
 
-@record
+@dataclass(frozen=True)
 class Project:
     """The effective project: with its scoped repositories and clusters, and its global projects."""
 

@@ -1,10 +1,10 @@
 """What the controller makes of rendered objects: their keys, which are hooks, and which it drops."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Literal
 
 from gitops_check.argocd.settings import Settings
-from gitops_check.base.records import record
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 
 Scope = Callable[[str, str], bool | None]
@@ -16,7 +16,7 @@ _HELM_HOOKS = {f"{when}-{what}" for when in ("pre", "post") for what in ("instal
 _DELETE_HOOKS = {"PreDelete", "PostDelete", "pre-delete", "post-delete"}
 
 
-@record(slots=True)
+@dataclass(frozen=True, slots=True)
 class Resource:
     key: ResourceKey
     manifest: Manifest

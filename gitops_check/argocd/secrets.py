@@ -2,9 +2,8 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from gitops_check.base.records import record
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import map_at
 
@@ -14,7 +13,7 @@ IN_CLUSTER = "https://kubernetes.default.svc"
 PUBLIC_KEYS = ("name", "server", "namespaces", "project", "url", "type", "enableOCI", "insecureOCIForceHttp")
 
 
-@record
+@dataclass(frozen=True)
 class Cluster:
     name: str
     server: str
@@ -32,7 +31,7 @@ class Cluster:
         return self.server or self.name
 
 
-@record
+@dataclass(frozen=True)
 class Repository:
     """A `repository` Secret, or with `template` a `repo-creds` one. `data` has its decoded keys."""
 

@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from gitops_check.argocd.globs import glob_match
-from gitops_check.base.records import record
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
@@ -68,7 +67,7 @@ def operator_settings(spec: Mapping[str, Any]) -> dict[str, str]:
     return {key: value for key, value in data.items() if value and isinstance(value, str)}
 
 
-@record
+@dataclass(frozen=True)
 class Settings:
     # argocd-cm and argocd-cmd-params-cm together; their keys do not overlap.
     data: Mapping[str, str] = field(default_factory=dict)

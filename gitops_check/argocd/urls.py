@@ -4,17 +4,15 @@ import functools
 import re
 from urllib.parse import quote, unquote_to_bytes
 
-from gitops_check.base.patterns import regex
-
-_SCP = regex(r"(ssh://)?([^/:]*?)@[^@]+")
-_PARTS = regex(r"(?:([a-z][a-z0-9+.-]*):)?(?:(?!^///)//([^/?#]*))?([^?#]*)([^#]*)#?(.*)", re.DOTALL)
+_SCP = re.compile(r"(ssh://)?([^/:]*?)@[^@]+")
+_PARTS = re.compile(r"(?:([a-z][a-z0-9+.-]*):)?(?:(?!^///)//([^/?#]*))?([^?#]*)([^#]*)#?(.*)", re.DOTALL)
 _PLAIN = r"a-z0-9\-_.~!$&'()*+,;=:"
-_AUTHORITY = regex(
+_AUTHORITY = re.compile(
     rf"(?:([{_PLAIN}%@]*)@)?"
     rf'(\[[0-9a-f.]*:[0-9a-f:.]+(?:%25\w+)?\]|(?:[{_PLAIN}\]<>"\x80-\U0010ffff]|%25|%[89a-f].)*?)(:[0-9]*)?'
 )
-_BAD_ESCAPE = regex(r"%(?![0-9a-f]{2})")
-_USERINFO = regex(r"\b((?!ssh:)[a-zA-Z][a-zA-Z0-9+.-]*://)[^/\s]*@|(ssh://[^/\s:@]*):[^/\s]*(?=@)")
+_BAD_ESCAPE = re.compile(r"%(?![0-9a-f]{2})")
+_USERINFO = re.compile(r"\b((?!ssh:)[a-zA-Z][a-zA-Z0-9+.-]*://)[^/\s]*@|(ssh://[^/\s:@]*):[^/\s]*(?=@)")
 
 
 @functools.lru_cache(maxsize=4096)

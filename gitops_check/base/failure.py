@@ -24,6 +24,12 @@ class Failure(Exception):
     line: int | None = None
     # A phrase shared by uncertain failures with one remedy, such as "helm is not installed". They are reported once.
     cause: str | None = None
+    # What went wrong, for code to test: a member of the StrEnum of the package that raised it. Never test the message.
+    reason: str = ""
+    # The values that tell this failure from another with the same reason, such as a missing file's name. With `reason`
+    # and `file` they make its fingerprint, so they hold none of our wording, no line number and no commit. If there is
+    # a `cause`, they are only what all failures with that cause share, such as the host.
+    facts: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return self.message

@@ -1,15 +1,15 @@
 """What a check reports."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal
 
 from gitops_check.base.failure import FieldPath
-from gitops_check.base.records import record
 
 Severity = Literal["error", "warning", "unverified"]
 
 
-@record
+@dataclass(frozen=True)
 class Edit:
     """Mends a finding by replacing `old`, which starts at the finding's file, line and column, with `new`."""
 
@@ -17,7 +17,7 @@ class Edit:
     new: str
 
 
-@record
+@dataclass(frozen=True)
 class Finding:
     rule: str
     severity: Severity

@@ -9,12 +9,12 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
-from gitops_check.base.records import record
 from gitops_check.base.threads import Background
 
 _Process = subprocess.Popen[bytes]
@@ -28,14 +28,14 @@ _running: set[_Process] = set()
 _stopping = threading.Event()
 
 
-@record
+@dataclass(frozen=True)
 class Output:
     status: int
     stdout: bytes
     stderr: str
 
 
-@record
+@dataclass(frozen=True)
 class Runner:
     # The webhook's setting: a tool then sees only the system, and the paths that its call names.
     isolate: bool = False

@@ -1,10 +1,9 @@
 """What a change does: the difference between a check of its base and a check of its result."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from gitops_check.base.findings import Finding, Severity, introduced
-from gitops_check.base.records import record
 from gitops_check.check.config import Config
 from gitops_check.check.origins import placed
 from gitops_check.check.policy import apply_policy
@@ -14,7 +13,7 @@ from gitops_check.render.result import Rendered
 from gitops_check.rules import ownership, umbrellas
 
 
-@record
+@dataclass(frozen=True)
 class Move:
     """A resource that changes owner. The owners are namespace/name."""
 
@@ -24,7 +23,7 @@ class Move:
     new: str
 
 
-@record
+@dataclass(frozen=True)
 class Changes:
     # Those that the change introduces, with the ones that only a comparison can show.
     findings: tuple[Finding, ...]

@@ -1,14 +1,13 @@
 """The configuration file, which the plugin and the webhook share."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from gitops_check.argocd.secrets import SECRET_TYPE, Cluster
 from gitops_check.argocd.settings import setting_text, unknown_setting
 from gitops_check.base.failure import FieldPath, dotted
-from gitops_check.base.records import record
 from gitops_check.base.schema import mismatches
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.manifests.compose import YamlError
@@ -73,7 +72,7 @@ class ConfigError(Exception):
     pass
 
 
-@record
+@dataclass(frozen=True)
 class RootConfig:
     """Paths are relative to the repository's root."""
 
@@ -85,7 +84,7 @@ class RootConfig:
     application: Json | None = None
 
 
-@record
+@dataclass(frozen=True)
 class WebhookConfig:
     mode: str = "enforce"
     unverified: str = "admit"
@@ -101,7 +100,7 @@ class WebhookConfig:
     read_markers: bool = True
 
 
-@record
+@dataclass(frozen=True)
 class Config:
     rules: Mapping[str, str] = field(default_factory=dict)
     # A rule and a glob of Applications.

@@ -1,23 +1,23 @@
 """Finds what an Application would take from another, and tells a fight from a hand-over."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.secrets import IN_CLUSTER
 from gitops_check.base.findings import Finding
-from gitops_check.base.records import record
 from gitops_check.check.owners import Owners, Prospect
 from gitops_check.check.policy import words
 from gitops_check.check.world import Holding
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.rules import ownership, umbrellas
 from gitops_check.rules.rule import Doubt
-from gitops_check.state.fleet import Live
+from gitops_check.state.applications import StoredApplication
 
 _CRD = "CustomResourceDefinition"
 
 
-@record
+@dataclass(frozen=True)
 class Arrival:
     """Who sends an Application, as far as that can be trusted."""
 
@@ -86,7 +86,7 @@ def _fate(holding: Holding, key: ResourceKey) -> str:
 
 
 def _against_live(
-    mine: Holding, stored: Live, keys: list[ResourceKey], owners: Owners, arrival: Arrival
+    mine: Holding, stored: StoredApplication, keys: list[ResourceKey], owners: Owners, arrival: Arrival
 ) -> Iterator[Finding]:
     old = stored.application
     if old.terminating:

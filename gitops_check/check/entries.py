@@ -6,11 +6,12 @@ from dataclasses import replace
 from gitops_check.argocd.secrets import IN_CLUSTER
 from gitops_check.base.failure import Failure
 from gitops_check.base.findings import Finding, Severity
+from gitops_check.base.text import as_text
 from gitops_check.check.inputs import ApplicationEntry, Entry, FileEntry, ToolEntry
 from gitops_check.check.origins import Origin, read, shown
 from gitops_check.check.world import World
 from gitops_check.manifests.compose import YamlError
-from gitops_check.manifests.documents import Document, documents, encoding_of
+from gitops_check.manifests.documents import Document, documents
 from gitops_check.manifests.manifest import Manifest, manifests_in
 from gitops_check.manifests.shapes import dig, text_at
 from gitops_check.render.result import Rendered, TreeFile
@@ -44,7 +45,7 @@ def read_file(entry: FileEntry) -> Iterator[Origin | Finding]:
 
 
 def _looks_like_manifest(data: bytes) -> bool:
-    text = data.decode(encoding_of(data), errors="replace").replace('"', "")
+    text = as_text(data).replace('"', "")
     return all(word in text for word in ("apiVersion:", "kind:", "metadata:"))
 
 

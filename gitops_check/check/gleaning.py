@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from gitops_check.argocd.settings import KEYS, OPERATOR_FIELDS, matters, setting_text
-from gitops_check.base.patterns import regex
 from gitops_check.check.origins import parsed, read
 from gitops_check.render.result import Rendered
 from gitops_check.sources.tree import Tree
@@ -16,7 +15,7 @@ BUILD_OPTIONS = "kustomize.buildOptions"
 _WORDS = tuple(each.encode() for each in (*KEYS, "kustomizeBuildOptions"))
 _DATA_FILES = (".yaml", ".yml", ".json")
 _SCRIPTS = (".tf", ".tftpl", ".tpl", ".gotmpl", ".j2", ".jsonnet", ".libsonnet", ".sh", "Makefile")
-_OPTIONS = regex(rb"kustomize(?:\\*\.b|B)uildOptions\W+?(?:value\W+?)?(--[\w =-]*\w)")
+_OPTIONS = re.compile(rb"kustomize(?:\\*\.b|B)uildOptions\W+?(?:value\W+?)?(--[\w =-]*\w)")
 
 
 def uncommented(data: bytes) -> bytes:

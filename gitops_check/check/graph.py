@@ -8,8 +8,6 @@ from functools import cache, cached_property
 from gitops_check.argocd.application import GROUP, Application
 from gitops_check.base import limits
 from gitops_check.base.findings import Finding
-from gitops_check.base.patterns import regex
-from gitops_check.base.records import record
 from gitops_check.base.threads import each_in_threads
 from gitops_check.check import unknowns
 from gitops_check.check.origins import Origin, objects_in, placed, read
@@ -23,7 +21,9 @@ from gitops_check.rules.rule import Doubt
 from gitops_check.state.instance import describes_instance
 
 Progress = Callable[[int, int], None]
-_CHANGES_OBJECTS = regex(rb"kind: *Application|^(replacements|transformers|components|name(Pre|Suf)fix|vars):", re.M)
+_CHANGES_OBJECTS = re.compile(
+    rb"kind: *Application|^(replacements|transformers|components|name(Pre|Suf)fix|vars):", re.M
+)
 
 
 @dataclass(eq=False)
@@ -51,7 +51,7 @@ class Node:
         return not any(each.severity == "error" for each in self.spec_findings)
 
 
-@record
+@dataclass(frozen=True)
 class Declared:
     """An object on its way into the cluster, in its final namespace."""
 
@@ -188,7 +188,7 @@ class Graph:
         yield node
 
     def _generate(self, declared: Declared, namespace: str) -> Iterator[Node]:
-        from gitops_check.generators.expand import Surroundings, expand
+        from gitops_check.applicationsets.expand import Surroundings, expand
 
         origin, world = declared.origin, self.world
         body, id = origin.manifest.body, f"{namespace}/{origin.manifest.name}"

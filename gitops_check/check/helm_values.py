@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gitops_check.base.failure import FieldPath, dotted
 from gitops_check.base.findings import Edit, Finding
-from gitops_check.base.records import record
 from gitops_check.check.origins import Origin, Place, parsed, placed, quoting, read, shown
 from gitops_check.manifests.lines import line_at
 from gitops_check.manifests.positions import Spot, locate, spots
@@ -16,7 +15,7 @@ from gitops_check.manifests.shapes import dig, list_at, map_at, text_at
 from gitops_check.render.result import Rendered, TreeFile
 
 
-@record
+@dataclass(frozen=True)
 class Literal:
     """`path` is its place among the values. It is written in `file`, or else in the Application's `field`."""
 

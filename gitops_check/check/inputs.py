@@ -1,11 +1,12 @@
 """What a check starts from."""
 
-from gitops_check.base.records import record
+from dataclasses import dataclass
+
 from gitops_check.manifests.shapes import Json
 from gitops_check.sources.tree import Tree
 
 
-@record
+@dataclass(frozen=True)
 class FileEntry:
     """A file to read as it is. `name` is how reports show it."""
 
@@ -15,7 +16,7 @@ class FileEntry:
     scanned: bool = False
 
 
-@record
+@dataclass(frozen=True)
 class ToolEntry:
     """A chart or a kustomization to render, with the paths in `tree` or the contents of its value files."""
 
@@ -25,7 +26,7 @@ class ToolEntry:
     sets: tuple[str, ...] = ()
 
 
-@record
+@dataclass(frozen=True)
 class ApplicationEntry:
     """An Application that no file holds: the configuration's name, project and destination for a root."""
 
@@ -35,7 +36,7 @@ class ApplicationEntry:
 Entry = FileEntry | ToolEntry | ApplicationEntry
 
 
-@record
+@dataclass(frozen=True)
 class Root:
     """The entry points of one Argo CD instance."""
 

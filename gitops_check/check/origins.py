@@ -2,12 +2,11 @@
 
 import functools
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.base.findings import Edit, Finding
-from gitops_check.base.records import record
 from gitops_check.manifests.documents import Document, documents
 from gitops_check.manifests.lines import LINE_BREAK
 from gitops_check.manifests.manifest import Manifest, manifests_in
@@ -25,7 +24,7 @@ class Place(NamedTuple):
     document: Document | None = None
 
 
-@record
+@dataclass(frozen=True)
 class Origin:
     manifest: Manifest
     # The content of the entry file that holds it.

@@ -1,17 +1,17 @@
 """Who renders what: the Applications being checked, laid over those in the cluster."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Literal
 
 from gitops_check.argocd.application import Application
-from gitops_check.base.records import record
 from gitops_check.check.graph import Node
 from gitops_check.check.world import Holding, World
 from gitops_check.manifests.manifest import ResourceKey
-from gitops_check.state.fleet import Live
+from gitops_check.state.applications import StoredApplication
 
 
-@record
+@dataclass(frozen=True)
 class Prospect:
     """What is about to become of a live Application at the hands of its parent."""
 
@@ -42,7 +42,7 @@ class Owners:
         """In the order in which they were declared."""
         return self._index.get((cluster, key), [])
 
-    def nominated(self, cluster: str, key: ResourceKey) -> list[Live]:
+    def nominated(self, cluster: str, key: ResourceKey) -> list[StoredApplication]:
         instance = self.world.instance
         found = instance.fleet.owners(key) if instance.fleet else []
         found = [

@@ -25,7 +25,7 @@ from gitops_check.check.world import World
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.render.renderer import Renderer
 from gitops_check.render.result import Rendered
-from gitops_check.state.fleet import Live
+from gitops_check.state.applications import StoredApplication
 from gitops_check.state.instance import Instance
 
 # Settings may change what renders, and that the settings. Real repositories settle in two or three passes.
@@ -76,11 +76,11 @@ class Checker:
         """Judges one Application on what it renders. Its children are judged when they arrive."""
         return self._judge_alone(world, [_alone(application)], arrival, markers=True)
 
-    def index(self, instance: Instance, stored: Sequence[Live] | None = None) -> None:
+    def index(self, instance: Instance, stored: Sequence[StoredApplication] | None = None) -> None:
         """Renders the Applications whose status does not tell what they own, and notes it in the fleet."""
         fleet, world = instance.fleet, self.world(instance)
 
-        def note(live: Live) -> None:
+        def note(live: StoredApplication) -> None:
             assert fleet
             holding = world.holding(live.application)
             fleet.note(live.id, live.fingerprint, (str(key) for key, each in holding.by_key.items() if each.listed))

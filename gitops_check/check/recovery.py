@@ -5,10 +5,10 @@ Application lets the one that tracks it go on deleting, and the order matters.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
 
 from gitops_check.argocd.application import Application
-from gitops_check.base.records import record
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.state.instance import Instance
 
@@ -16,14 +16,14 @@ from gitops_check.state.instance import Instance
 NO_PROJECT = "gitops-check-paused"
 
 
-@record
+@dataclass(frozen=True)
 class Step:
     application: Application
     # What its finalizers become, or None to pause it by giving it NO_PROJECT.
     finalizers: tuple[str, ...] | None
 
 
-@record
+@dataclass(frozen=True)
 class Knot:
     kind: Literal["self", "cycle", "project"]
     members: tuple[Application, ...]

@@ -1,10 +1,10 @@
 """What a check gives back."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from gitops_check.argocd.application import Application
 from gitops_check.base.findings import Finding
-from gitops_check.base.records import record
 from gitops_check.check.origins import Origin, Place
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.render.result import Rendered
@@ -13,7 +13,7 @@ from gitops_check.state.instance import Instance
 Verdict = Literal["pass", "fail", "unverified"]
 
 
-@record
+@dataclass(frozen=True)
 class Checked:
     root: str | None
     application: Application
@@ -42,7 +42,7 @@ class Checked:
         return self.origin.place(("metadata", "name")) if self.origin else None
 
 
-@record
+@dataclass(frozen=True)
 class Result:
     applications: tuple[Checked, ...]
     # One per Application and cause; policy.merge_unverified folds those with one cause.

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from gitops_check.base.findings import Finding
-from gitops_check.base.patterns import regex
 from gitops_check.check.helm_values import Literal, literals, mended, point_at
 from gitops_check.check.origins import Origin, Place, parsed, read, shown, written_at
 from gitops_check.manifests.lines import LINE_BREAK
@@ -18,7 +17,7 @@ from gitops_check.render.result import Rendered
 from gitops_check.rules.labels import BadValue
 from gitops_check.sources.tree import Tree
 
-_MAP_NAME = regex(r"label|annotation|selector|pairs", re.IGNORECASE)
+_MAP_NAME = re.compile(r"label|annotation|selector|pairs", re.IGNORECASE)
 
 
 def trace(bad: BadValue, manifest: Manifest, rendered: Rendered, application: Origin) -> BadValue:

@@ -1,8 +1,8 @@
 """What is not known of an instance, and so which errors can only be unverified."""
 
 import re
+from dataclasses import dataclass
 
-from gitops_check.base.records import record
 from gitops_check.rules.rule import Doubt
 
 NO_PROJECTS = Doubt(
@@ -39,7 +39,7 @@ GUESSED_OBJECT = Doubt(
 )
 
 
-@record
+@dataclass(frozen=True)
 class BlindSpot:
     """A source that did not render."""
 
@@ -56,7 +56,7 @@ class BlindSpot:
         return bool(named) and (not signs or any(each in self.text for each in signs))
 
 
-@record
+@dataclass(frozen=True)
 class Unknowns:
     """The default is complete knowledge."""
 

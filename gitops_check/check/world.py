@@ -1,7 +1,7 @@
 """One instance as a check sees it: what it permits, and what an Application renders in it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from gitops_check.argocd.application import GROUP, Application
@@ -10,7 +10,6 @@ from gitops_check.argocd.project import Project
 from gitops_check.argocd.resources import Resource, settle
 from gitops_check.argocd.secrets import IN_CLUSTER, Cluster
 from gitops_check.base.findings import Finding
-from gitops_check.base.records import record
 from gitops_check.check import unknowns
 from gitops_check.check.config import Config
 from gitops_check.check.unknowns import Unknowns
@@ -25,7 +24,7 @@ from gitops_check.state.instance import Instance
 _FORBIDDING = {each.name for each in (projects.DENIES_SOURCE, projects.DENIES_NAMESPACE, projects.PROJECT_MISSING)}
 
 
-@record
+@dataclass(frozen=True)
 class Holding:
     """An Application and what it renders."""
 
@@ -53,7 +52,7 @@ class Holding:
         }
 
 
-@record
+@dataclass(frozen=True)
 class World:
     instance: Instance
     renderer: Renderer

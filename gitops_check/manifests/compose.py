@@ -9,14 +9,13 @@ from typing import Any
 from yaml import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
 
 from gitops_check.base import limits
-from gitops_check.base.patterns import regex
 from gitops_check.manifests.events import YamlError, events
 from gitops_check.manifests.scalars import as_key, is_timestamp, resolve
 
 __all__ = ["YamlError", "compose", "scalar"]
 
 _TAG = "tag:yaml.org,2002:"
-_BASE_64 = regex(r"([A-Za-z0-9+/]{4})*+([A-Za-z0-9+/]{2}(==|[A-Za-z0-9+/]=))?")
+_BASE_64 = re.compile(r"([A-Za-z0-9+/]{4})*+([A-Za-z0-9+/]{2}(==|[A-Za-z0-9+/]=))?")
 # What the open collection expects next, when that is not the value of an ordinary key.
 _ITEM, _KEY, _MERGE = object(), object(), object()
 

@@ -1,24 +1,23 @@
 """Splits a file into documents as Argo CD and kubectl do, whatever its encoding."""
 
-import codecs
 import json
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from gitops_check.base import limits
-from gitops_check.base.patterns import regex
-from gitops_check.base.records import record
+from gitops_check.base.text import BYTE_ORDER_MARK, as_text
 from gitops_check.manifests.compose import YamlError, compose
 from gitops_check.manifests.lines import count_breaks
 
-_SEPARATOR = regex(r"^---(.*)\n?", re.MULTILINE)
-_NOT_SPACE = regex(r"\S")
-_SURROGATE = regex(r"\\u[dD][89a-fA-F]")
+_SEPARATOR = re.compile(r"^---(.*)\n?", re.MULTILINE)
+_NOT_SPACE = re.compile(r"\S")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-@record(slots=True)
+@dataclass(frozen=True, slots=True)
 class Document:
     """One document of a file: its value or its error. `line` is where `text` starts."""
 
@@ -28,23 +27,16 @@ class Document:
     error: YamlError | None = None
 
 
-def encoding_of(data: bytes) -> str:
-    """The codec that the byte order mark names. Decoding with it keeps the mark, so a file can be written back."""
-    if data.startswith(codecs.BOM_UTF16_LE):
-        return "utf-16-le"
-    return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-8"
-
-
 def decode(data: bytes | str) -> str:
     if len(data) > limits.FILE_BYTES and isinstance(data, bytes):
         raise YamlError(f"the file is larger than {limits.FILE_BYTES // limits.MB} MB", limit=True)
     if isinstance(data, bytes):
         try:
-            data = data.decode(encoding_of(data))
+            data = as_text(data, errors="strict")
         except UnicodeDecodeError as error:
             line = 1 + error.object.count(b"\n", 0, error.start)
             raise YamlError("the file is neither UTF-8 nor UTF-16; save it as UTF-8", line) from None
-    return data.removeprefix("\ufeff")
+    return data.removeprefix(BYTE_ORDER_MARK)
 
 
 def documents(data: bytes | str) -> Iterator[Document]:

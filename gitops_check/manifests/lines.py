@@ -1,9 +1,9 @@
 """Lines as YAML's parser counts them, which is neither split("\\n") nor splitlines()."""
 
-from gitops_check.base.patterns import regex
+import re
 
 _BREAKS = "\r\n\x85\u2028\u2029"
-LINE_BREAK = regex(f"\r\n|[{_BREAKS}]")
+LINE_BREAK = re.compile(f"\r\n|[{_BREAKS}]")
 
 
 def count_breaks(text: str) -> int:

@@ -1,11 +1,10 @@
 """A Kubernetes object, where it came from, and what identifies it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gitops_check.base.failure import FieldPath
-from gitops_check.base.records import record
 from gitops_check.manifests.documents import Document
 from gitops_check.manifests.shapes import Json, map_at, text_at
 from gitops_check.manifests.string_maps import literals_of
@@ -32,7 +31,7 @@ class ResourceKey(NamedTuple):
         return cls(*kind.partition("/")[::2], *name.partition("/")[::2])
 
 
-@record(slots=True)
+@dataclass(frozen=True, slots=True)
 class Manifest:
     body: Json
     # The file that holds it or, for a chart, its template: a path in the tree that it was read from.

@@ -2,18 +2,18 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import yaml
 
 from gitops_check.base.failure import FieldPath
-from gitops_check.base.records import record
 from gitops_check.manifests.compose import scalar
 from gitops_check.manifests.events import YamlError, events
 from gitops_check.manifests.scalars import as_key
 
 
-@record(slots=True)
+@dataclass(frozen=True, slots=True)
 class Spot:
     """A node's place; lines and columns start at 1. A map or list that has a key stands on the key's line."""
 

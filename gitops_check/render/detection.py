@@ -10,10 +10,10 @@ from gitops_check.base.failure import Failure
 from gitops_check.manifests.compose import YamlError
 from gitops_check.render.job import Job
 from gitops_check.render.memory import load_file
-from gitops_check.render.parsing import unreadable
+from gitops_check.render.output.parsing import unreadable
 from gitops_check.render.paths import is_file
 from gitops_check.render.result import Tool
-from gitops_check.render.tools import RULE
+from gitops_check.render.tools.toolbox import RULE
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _FIXED = ("repoURL", "path", "chart", "targetRevision")

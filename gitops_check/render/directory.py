@@ -7,13 +7,13 @@ from gitops_check.argocd.globs import glob_match
 from gitops_check.base import limits
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
-from gitops_check.manifests.documents import encoding_of
+from gitops_check.base.text import as_text
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import map_at, text_at
 from gitops_check.render.job import Job
-from gitops_check.render.outcomes import Outcome
-from gitops_check.render.parsing import Text, parse
-from gitops_check.render.tools import RULE
+from gitops_check.render.output.outcomes import Outcome
+from gitops_check.render.output.parsing import Text, parse
+from gitops_check.render.tools.toolbox import RULE
 from gitops_check.sources.tree import OutsideTree, Tree
 
 _SKIP_MARKER = "+argocd:skip-file-rendering"
@@ -54,7 +54,7 @@ def read_text(tree: Tree, path: str) -> str:
     data = tree.read(path)
     if len(data) > limits.FILE_BYTES:
         raise Failure(RULE, f"{path} is larger than {limits.FILE_BYTES // limits.MB} MB", certain=False, file=path)
-    return data.decode(encoding_of(data), errors="replace").removeprefix("\ufeff")
+    return as_text(data)
 
 
 def _select(job: Job) -> tuple[str, ...]:

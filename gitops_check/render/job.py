@@ -1,21 +1,21 @@
 """One source on its way through the renderer."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gitops_check.argocd.application import Source
 from gitops_check.argocd.settings import Settings
 from gitops_check.base.failure import Failure
-from gitops_check.base.patterns import regex
 from gitops_check.manifests.manifest import Manifest
-from gitops_check.render.outcomes import Outcomes
+from gitops_check.render.output.outcomes import Outcomes
 from gitops_check.render.result import Target, Tool, TreeFile
-from gitops_check.render.tools import Tools
+from gitops_check.render.tools.toolbox import Tools
 from gitops_check.sources.fetcher import Fetcher
 from gitops_check.sources.tree import Tree
 
 # As Go's os.Expand: braces, then one special character, then a name.
-_VARIABLE = regex(r"\$(?:\{([^}]*)\}|([*#$@!?0-9-])|([A-Za-z0-9_]+)|\{)")
+_VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?0-9-])|([A-Za-z0-9_]+)|\{)")
 
 
 @dataclass(eq=False, repr=False)

@@ -12,18 +12,18 @@ from pathlib import Path
 
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
-from gitops_check.base.patterns import regex
 from gitops_check.base.process import not_installed
+from gitops_check.base.recent import Recent
+from gitops_check.base.text import as_text
 from gitops_check.manifests.shapes import list_at, map_at, text_at, texts_at
 from gitops_check.render.job import Job
-from gitops_check.render.messages import one_line
 from gitops_check.render.paths import is_file
-from gitops_check.render.tools import RULE
-from gitops_check.sources.memory import Recent
+from gitops_check.render.tools.messages import one_line
+from gitops_check.render.tools.toolbox import RULE
 from gitops_check.sources.tree import OutsideTree
 
 # An import takes only a literal, so all of them can be found beforehand.
-_IMPORT = regex(r"""\bimport(?:str|bin)?\s*+@?(?:"([^"\n]*)"|'([^'\n]*)')""")
+_IMPORT = re.compile(r"""\bimport(?:str|bin)?\s*+@?(?:"([^"\n]*)"|'([^'\n]*)')""")
 # The library is already loaded when the program starts, and has no way to a file but this callback.
 _WORKER = """
 import json, sys
@@ -79,7 +79,7 @@ class Programs:
 
     def _mentioned(self, path: str) -> list[str]:
         tree = self._job.tree
-        return _mentions.make(tree.entries[path].digest, lambda: _names(tree.read(path).decode(errors="replace")))
+        return _mentions.make(tree.entries[path].digest, lambda: _names(as_text(tree.read(path))))
 
     def _follow(self, importer: str, names: list[str]) -> None:
         folder = importer[: importer.rfind("/") + 1]

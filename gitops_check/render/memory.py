@@ -5,8 +5,8 @@ import weakref
 from typing import Any
 
 from gitops_check.base import limits
+from gitops_check.base.recent import Recent
 from gitops_check.manifests.documents import load
-from gitops_check.sources.memory import Recent
 from gitops_check.sources.tree import Tree
 
 _serials: weakref.WeakKeyDictionary[Tree, int] = weakref.WeakKeyDictionary()

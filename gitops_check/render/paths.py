@@ -6,11 +6,11 @@ from collections.abc import Container
 
 from gitops_check.argocd.application import Source
 from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.recent import Recent
 from gitops_check.base.suggest import nearest
 from gitops_check.render.job import Job
 from gitops_check.render.memory import serial
-from gitops_check.render.tools import RULE
-from gitops_check.sources.memory import Recent
+from gitops_check.render.tools.toolbox import RULE
 from gitops_check.sources.tree import OutsideTree, Tree
 
 _escapes = Recent[tuple[str]](1000)

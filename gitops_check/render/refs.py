@@ -10,7 +10,7 @@ from gitops_check.base.suggest import nearest
 from gitops_check.manifests.shapes import list_at, text_at, texts_at
 from gitops_check.render.job import Job
 from gitops_check.render.paths import check_symlinks, title
-from gitops_check.render.tools import RULE
+from gitops_check.render.tools.toolbox import RULE
 from gitops_check.sources.tree import Tree
 
 

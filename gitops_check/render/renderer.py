@@ -15,12 +15,12 @@ from gitops_check.manifests.shapes import map_at, text_at
 from gitops_check.render.detection import apply_overrides, detect
 from gitops_check.render.directory import render_directory
 from gitops_check.render.job import Job
-from gitops_check.render.messages import one_line
-from gitops_check.render.outcomes import Outcomes
+from gitops_check.render.output.outcomes import Outcomes
 from gitops_check.render.paths import app_folder, check_symlinks, is_file
 from gitops_check.render.refs import RefUnavailable, check_refs, refs_of
 from gitops_check.render.result import Rendered, Target, TreeFile
-from gitops_check.render.tools import RULE, Tools
+from gitops_check.render.tools.messages import one_line
+from gitops_check.render.tools.toolbox import RULE, Tools
 from gitops_check.sources.fetcher import Fetcher
 from gitops_check.sources.tree import Tree
 
@@ -140,7 +140,7 @@ def _fetch(job: Job) -> Tree:
 
 def _check_values_alone(job: Job) -> None:
     """A value file that is surely missing says more than a chart that is out of reach."""
-    from gitops_check.render.helm_values import values_of
+    from gitops_check.render.helm.values import values_of
 
     job.tool = "helm"
     try:
@@ -160,12 +160,12 @@ def _manifests(job: Job, values: Sequence[bytes] = (), sets: Sequence[str] = ())
         hint = "everything but what it renders has been checked"
         raise Failure(RULE, f"the source was not rendered: {cause}", hint, certain=False, field=field, cause=cause)
     if job.tool == "kustomize":
-        from gitops_check.render.kustomize import render_kustomize
+        from gitops_check.render.kustomize.build import render_kustomize
 
         return render_kustomize(job)
     if job.tool == "helm":
-        from gitops_check.render.helm import render_helm
-        from gitops_check.render.helm_values import Input, values_of
+        from gitops_check.render.helm.template import render_helm
+        from gitops_check.render.helm.values import Input, values_of
 
         if defaults := is_file(job.tree, posixpath.join(job.folder, "values.yaml")):
             job.value_files.append(TreeFile(job.tree, defaults))

@@ -1,12 +1,11 @@
 """What a render takes and gives."""
 
 from collections.abc import Callable
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Literal
 
 from gitops_check.argocd.application import Source
 from gitops_check.base.failure import Failure
-from gitops_check.base.records import record
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.sources.access import Access
 from gitops_check.sources.tree import Tree
@@ -14,7 +13,7 @@ from gitops_check.sources.tree import Tree
 Tool = Literal["directory", "helm", "kustomize", "plugin"]
 
 
-@record
+@dataclass(frozen=True)
 class Target:
     """The instance and the destination that a source is rendered for."""
 
@@ -31,13 +30,13 @@ class Target:
     permits: Callable[[str], bool] = field(default=lambda url: True, compare=False)
 
 
-@record
+@dataclass(frozen=True)
 class TreeFile:
     tree: Tree
     path: str
 
 
-@record
+@dataclass(frozen=True)
 class Rendered:
     """One source's outcome. Whatever was learnt before a failure is still filled in."""
 

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,7 +10,6 @@ from typing import Any, NamedTuple
 from gitops_check.argocd.settings import Settings
 from gitops_check.base.failure import FieldPath, dotted
 from gitops_check.base.findings import Finding
-from gitops_check.base.patterns import regex
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.scalars import type_name
 from gitops_check.manifests.string_maps import Role, StringMap, string_maps
@@ -33,10 +33,10 @@ LABEL_INVALID = Rule(
     "Change it, or move free text into an annotation's value.",
 )
 
-_WORD = regex(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-_PREFIX = regex(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+_PREFIX = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 # An operator or a plugin fills these in before Kubernetes sees them.
-PLACEHOLDER = regex(r"\{\{|\$[({]|^<.*>$")
+PLACEHOLDER = re.compile(r"\{\{|\$[({]|^<.*>$")
 _SHAPE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
 _WORKLOAD_GROUPS = ("", "apps", "batch", "policy", "networking.k8s.io")
 

@@ -1,10 +1,10 @@
 """Rendered objects that Argo CD cannot apply, for what they are called or where they would go."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from gitops_check.argocd.resources import Resource
 from gitops_check.base.findings import Finding
-from gitops_check.base.patterns import regex
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import dig, text_at
 from gitops_check.rules import projects, spec
@@ -12,8 +12,8 @@ from gitops_check.rules.labels import PLACEHOLDER
 from gitops_check.rules.rendering import RENDER_FAILED, RESOURCE_REPEATED
 from gitops_check.rules.rule import listing
 
-_NAMESPACE = regex(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_NAME = regex(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 # Other groups, such as RBAC's, allow more.
 _PLAINLY_NAMED = ("", "apps", "batch")
 

@@ -1,13 +1,13 @@
 """A rule's name and manual entry, and how it words a finding."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from gitops_check.base.failure import FieldPath, dotted
 from gitops_check.base.findings import Finding, Severity
-from gitops_check.base.records import record
 
 
-@record
+@dataclass(frozen=True)
 class Doubt:
     """Something unknown that could well lift an error."""
 
@@ -15,7 +15,7 @@ class Doubt:
     remedy: str
 
 
-@record
+@dataclass(frozen=True)
 class Rule:
     name: str
     severity: Severity

@@ -1,13 +1,13 @@
 """Faults of the Application in itself."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from gitops_check.argocd.application import Application, Source
 from gitops_check.argocd.schema import APPLICATION
 from gitops_check.base.failure import FieldPath, dotted
 from gitops_check.base.findings import Finding
-from gitops_check.base.patterns import regex
 from gitops_check.base.schema import Mismatch, mismatches
 from gitops_check.manifests.scalars import type_name
 from gitops_check.manifests.shapes import dig, map_at, text_at
@@ -51,7 +51,7 @@ VALUES_IGNORED = Rule(
 )
 
 QUOTE_IT = "put the value in quotes"
-_NAME = regex(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 
 
 def check_spec(application: Application) -> list[Finding]:

@@ -1,13 +1,12 @@
 """On whose behalf a source is fetched, and how fresh it must be."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from gitops_check.argocd.secrets import Repository
 from gitops_check.argocd.settings import Settings
-from gitops_check.base.records import record
 
 
-@record
+@dataclass(frozen=True)
 class Access:
     # The Application's project, which picks among scoped repository Secrets.
     project: str = ""

@@ -2,17 +2,16 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from gitops_check.argocd.urls import normalize
-from gitops_check.base.records import record
 from gitops_check.sources.access import Access
 
 _CLOUD = ("gcpServiceAccountKey", "azureServicePrincipalClientSecret")
 _LOGINS = ("username", "password", "bearerToken", "sshPrivateKey", "tlsClientCertData", "githubAppPrivateKey")
 
 
-@record
+@dataclass(frozen=True)
 class Credentials:
     """The keys of a repository Secret. An absent one is empty."""
 

@@ -13,20 +13,20 @@ from gitops_check.base import limits
 from gitops_check.base.cache import Cache
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
-from gitops_check.sources import failures
+from gitops_check.base.recent import Recent
 from gitops_check.sources.access import Access
-from gitops_check.sources.checkout import Checkout
-from gitops_check.sources.git_client import GitClient
-from gitops_check.sources.hosts import Hosts
-from gitops_check.sources.mapped import Mapped
-from gitops_check.sources.memory import Recent
-from gitops_check.sources.remote import Remote
-from gitops_check.sources.remotes import Remotes
-from gitops_check.sources.submodules import Submodules
+from gitops_check.sources.git.client import GitClient
+from gitops_check.sources.git.remotes import Remotes
+from gitops_check.sources.git.submodules import Submodules
+from gitops_check.sources.local.checkout import Checkout
+from gitops_check.sources.local.mapped import Mapped
+from gitops_check.sources.network import failures
+from gitops_check.sources.network.hosts import Hosts
+from gitops_check.sources.network.remote import Remote
 from gitops_check.sources.tree import Tree
 
 if TYPE_CHECKING:
-    from gitops_check.sources.packages import Packages
+    from gitops_check.sources.charts.packages import Packages
 
 _SUBMODULE_DEPTH = 8
 _MANY_FILES = 100
@@ -92,7 +92,7 @@ class Fetcher:
 
     @functools.cached_property
     def _packages(self) -> "Packages":
-        from gitops_check.sources.packages import Packages
+        from gitops_check.sources.charts.packages import Packages
 
         return Packages(self._cache, self._runner, self._hosts, self._trees)
 

@@ -2,49 +2,19 @@
 
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from gitops_check.base.failure import Failure
 from gitops_check.base.flights import Flights
+from gitops_check.base.recent import Recent
 
 T = TypeVar("T")
 
 # A burst of admissions shares one answer, and a steady stream never waits for the next.
 FRESH_SECONDS = 2.0
 USABLE_SECONDS = 10.0
-
-
-class Recent(Generic[T]):
-    """Keeps the values that were used last, up to a total weight. The newest stays whatever it weighs."""
-
-    def __init__(self, capacity: int, weigh: Callable[[T], int] = lambda _: 1) -> None:
-        self._room = capacity
-        self._weigh = weigh
-        self._lock = threading.Lock()
-        self._values: OrderedDict[Hashable, tuple[T, int]] = OrderedDict()
-        self._flights = Flights[T]()
-
-    def get(self, key: Hashable) -> T | None:
-        with self._lock:
-            if key not in self._values:
-                return None
-            self._values.move_to_end(key)
-            return self._values[key][0]
-
-    def put(self, key: Hashable, value: T) -> T:
-        weight = self._weigh(value)
-        with self._lock:
-            self._room += self._values.pop(key, (value, 0))[1] - weight
-            self._values[key] = (value, weight)
-            while self._room < 0 and len(self._values) > 1:
-                self._room += self._values.popitem(last=False)[1][1]
-        return value
-
-    def make(self, key: Hashable, build: Callable[[], T]) -> T:
-        return self.get(key) or self._flights.do(key, lambda: self.get(key) or self.put(key, build()))
 
 
 @dataclass(eq=False, repr=False)

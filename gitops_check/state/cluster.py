@@ -9,8 +9,8 @@ from gitops_check.argocd.secrets import SECRET_TYPE
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import Json, list_at, text_at
 from gitops_check.state.api import Api, ApiError, Params
+from gitops_check.state.applications import StoredApplication
 from gitops_check.state.discovery import discover
-from gitops_check.state.fleet import Live
 from gitops_check.state.instance import Instance, describes_instance
 from gitops_check.state.markers import MetadataReader
 from gitops_check.state.store import Store, kept
@@ -93,12 +93,12 @@ def reread(api: Api, instance: Instance) -> Instance:
         for manifest in map(Manifest, api.list(feed.fallback or feed.path, feed.params)):
             if describes_instance(manifest):
                 objects[manifest.key] = kept(manifest, credentials=instance.credentials)
-    seen: dict[str, Live | None] = {}
+    seen: dict[str, StoredApplication | None] = {}
 
-    def read_application(id: str) -> Live | None:
+    def read_application(id: str) -> StoredApplication | None:
         if id not in seen:
             body = api.get(application_path(id))
-            seen[id] = Live.of(body) if body else None
+            seen[id] = StoredApplication.of(body) if body else None
         return seen[id]
 
     return replace(instance, objects=objects, discovery=discover(api), read_application=read_application)

@@ -1,16 +1,15 @@
 """The version and the kinds of the cluster that Argo CD runs in."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from gitops_check.base.records import record
 from gitops_check.manifests.shapes import list_at, text_at
 from gitops_check.state.api import Api, ApiError
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
 
 
-@record
+@dataclass(frozen=True)
 class Discovery:
     kube_version: str = ""
     # group/version and group/version/Kind, as Argo CD gives them to Helm.

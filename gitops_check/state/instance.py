@@ -1,19 +1,18 @@
 """What is known of one Argo CD instance."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gitops_check.argocd.application import GROUP
 from gitops_check.argocd.project import Project, effective_project
 from gitops_check.argocd.secrets import IN_CLUSTER, SECRET_TYPE, Cluster, Repository, cluster_of, secret_data
 from gitops_check.argocd.settings import CONFIG_MAPS, Settings, operator_settings
-from gitops_check.base.records import record
+from gitops_check.kubernetes.scopes import well_known_scope
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import Json, map_at
+from gitops_check.state.applications import ApplicationIndex, StoredApplication
 from gitops_check.state.discovery import Discovery
-from gitops_check.state.fleet import Fleet, Live
-from gitops_check.state.scopes import well_known_scope
 
 
 def describes_instance(manifest: Manifest) -> bool:
@@ -26,7 +25,7 @@ def describes_instance(manifest: Manifest) -> bool:
     return kind == "ConfigMap" and manifest.name in CONFIG_MAPS and not manifest.group
 
 
-@record
+@dataclass(frozen=True)
 class Instance:
     """Immutable apart from the fleet. `Instance()` knows nothing: the files are all there is."""
 
@@ -36,7 +35,7 @@ class Instance:
     objects: Mapping[ResourceKey, Manifest] = field(default_factory=dict)
     discovery: Discovery = field(default_factory=Discovery)
     # Present with a cluster or a snapshot, which then also prove that something is absent.
-    fleet: Fleet | None = None
+    fleet: ApplicationIndex | None = None
     secrets_readable: bool = False
     # The Secrets still hold their credentials.
     credentials: bool = False
@@ -47,7 +46,7 @@ class Instance:
     other_clusters: tuple[Cluster, ...] = ()
     other_scopes: Mapping[tuple[str, str], bool] = field(default_factory=dict)
     # Reads an Application from the API server, in place of the fleet's copy.
-    read_application: Callable[[str], Live | None] | None = None
+    read_application: Callable[[str], StoredApplication | None] | None = None
     # Reads the metadata of the objects that exist in Argo CD's own cluster, as far as it may.
     read_metadata: Callable[[Iterable[ResourceKey]], Mapping[ResourceKey, Json]] | None = None
 
@@ -55,7 +54,7 @@ class Instance:
         """A file replaces the live object of the same name."""
         return replace(self, objects={**self.objects, **objects})
 
-    def live(self, id: str) -> Live | None:
+    def live(self, id: str) -> StoredApplication | None:
         known = self.fleet.get(id) if self.fleet else None
         if not self.read_application:
             return known

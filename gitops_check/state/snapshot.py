@@ -10,8 +10,8 @@ from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at
+from gitops_check.state.applications import ApplicationIndex, StoredApplication
 from gitops_check.state.discovery import Discovery
-from gitops_check.state.fleet import Fleet, Live
 from gitops_check.state.instance import Instance
 from gitops_check.state.store import kept
 
@@ -50,7 +50,7 @@ def dump_snapshot(instance: Instance) -> str:
     return json.dumps(_without_userinfo(snapshot), indent=1) + "\n"
 
 
-def _exported(live: Live) -> Json:
+def _exported(live: StoredApplication) -> Json:
     body = json.loads(live.packed)
     body.pop("operation", None)
     metadata, spec = body["metadata"], body["spec"]
@@ -96,10 +96,10 @@ def load_snapshot(data: bytes) -> Instance:
 
 
 def _instance(snapshot: Json) -> Instance:
-    fleet = Fleet()
+    fleet = ApplicationIndex()
     for each in snapshot["applications"]:
         live = replace(
-            Live.of(each["object"]),
+            StoredApplication.of(each["object"]),
             listed=tuple(each["resources"]),
             pruned=tuple(each["pruned"]),
             rendered=None if each["rendered"] is None else tuple(each["rendered"]),

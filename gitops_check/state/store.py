@@ -6,8 +6,8 @@ from dataclasses import replace
 from gitops_check.argocd.slim import slim
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import Json, map_at
+from gitops_check.state.applications import ApplicationIndex, StoredApplication
 from gitops_check.state.discovery import Discovery
-from gitops_check.state.fleet import Fleet, Live
 from gitops_check.state.instance import Instance, describes_instance
 
 
@@ -16,7 +16,7 @@ class Store:
 
     def __init__(self, namespace: str, *, credentials: bool = False, secrets_readable: bool = True) -> None:
         self.namespace = namespace
-        self.fleet = Fleet()
+        self.fleet = ApplicationIndex()
         self._lock = threading.Lock()
         self._objects: dict[ResourceKey, Manifest] = {}
         self._base = Instance(namespace, fleet=self.fleet, credentials=credentials, secrets_readable=secrets_readable)
@@ -24,7 +24,7 @@ class Store:
 
     def put(self, body: Json) -> None:
         if body.get("kind") == "Application":
-            self.fleet.put(Live.of(body))
+            self.fleet.put(StoredApplication.of(body))
         elif describes_instance(manifest := Manifest(body)):
             self._set(manifest.key, kept(manifest, credentials=self._base.credentials))
 

@@ -12,7 +12,7 @@ from cryptography import x509
 from gitops_check.argocd.selectors import selects
 from gitops_check.manifests.shapes import Json, dig, list_at
 from gitops_check.state.api import Api, ApiError
-from gitops_check_plugin.terminal import printable
+from gitops_check_plugin.cli.terminal import printable
 
 _CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 _RULES = ("project-missing", "destination-invalid")

@@ -4,20 +4,19 @@ import difflib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from gitops_check.base.findings import Edit, Finding
-from gitops_check.base.records import record
-from gitops_check.manifests.documents import encoding_of
+from gitops_check.base.text import BYTE_ORDER_MARK, encoding_of
 from gitops_check.manifests.lines import LINE_BREAK
-from gitops_check_plugin.errors import CannotRun
+from gitops_check_plugin.cli.errors import CannotRun
 from gitops_check_plugin.reports.excerpt import censored
 
-_BOM = "\ufeff"
 _CONTEXT = 3
 
 
-@record
+@dataclass(frozen=True)
 class Patch:
     file: str
     encoding: str
@@ -61,7 +60,7 @@ def _patch(file: str, edits: dict[tuple[int, int], Edit]) -> Patch:
     data = Path(file).read_bytes()
     encoding = encoding_of(data)
     before = after = data.decode(encoding)
-    starts = [int(before.startswith(_BOM)), *(found.end() for found in LINE_BREAK.finditer(before))]
+    starts = [int(before.startswith(BYTE_ORDER_MARK)), *(found.end() for found in LINE_BREAK.finditer(before))]
     applied = 0
     # From the end, so that no edit moves another.
     for (line, column), edit in sorted(edits.items(), key=lambda each: each[0], reverse=True):

@@ -11,9 +11,9 @@ import sys
 from collections.abc import Sequence
 
 from gitops_check.base.failure import Failure
-from gitops_check_plugin import terminal
-from gitops_check_plugin.arguments import parse
-from gitops_check_plugin.errors import CannotRun
+from gitops_check_plugin.cli import terminal
+from gitops_check_plugin.cli.arguments import parse
+from gitops_check_plugin.cli.errors import CannotRun
 
 CANNOT_RUN = 2
 # What a shell reports for SIGINT and SIGPIPE.
@@ -29,10 +29,6 @@ def main(words: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     try:
         options = parse(sys.argv[1:] if words is None else words, terminal.program())
-        if options.command == "check":
-            from gitops_check_plugin.checkouts import open_early
-
-            open_early(options)
         status: int = importlib.import_module(f"gitops_check_plugin.commands.{options.command}").run(options)
         sys.stdout.flush()
     except KeyboardInterrupt:

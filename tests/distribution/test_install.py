@@ -1,4 +1,3 @@
-import configparser
 import hashlib
 import json
 import os
@@ -10,7 +9,6 @@ import pytest
 import yaml
 
 from gitops_check import __version__
-from tests.lab.environment import PROJECT
 from tests.lab.processes import run
 
 
@@ -35,12 +33,6 @@ def assert_finds_the_faults_in_the_examples(published, env, *command):
     done = run(*command, "--local", "-o", "json", "examples", cwd=published.path, env=env, check=False)
     assert done.returncode == 1, done.stderr
     assert {"label-not-string", "render-failed"} <= {each["rule"] for each in json.loads(done.stdout)["findings"]}
-
-
-def test_setup_cfg_lists_every_package():
-    setup = configparser.ConfigParser()
-    setup.read(PROJECT / "setup.cfg")
-    assert set(setup["options"]["packages"].split()) == {".".join(path.parent.parts) for path in package_files(PROJECT)}
 
 
 @pytest.mark.slow

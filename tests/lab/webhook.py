@@ -9,7 +9,7 @@ import requests
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from gitops_check_webhook.certificates import issue
+from gitops_check_webhook.certificates.identity import issue
 from tests.lab import objects
 from tests.lab.kube import APPLICATIONS
 from tests.lab.processes import Service, free_port, run, wait_for

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from gitops_check.rules.catalogue import RULES
-from gitops_check_plugin.interface import COMMANDS
+from gitops_check_plugin.cli.interface import COMMANDS
 from tests.lab.objects import application, dump
 from tests.lab.repos import Repo, write_files
 from tests.plugin.support import BAD_LABEL, CHART, URL, app, workloads

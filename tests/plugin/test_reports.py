@@ -10,7 +10,7 @@ from junitparser import Failure, JUnitXml, Skipped
 from markdown_it import MarkdownIt
 
 from gitops_check.base.findings import Finding
-from gitops_check_plugin.interface import REPORT_FORMATS
+from gitops_check_plugin.cli.interface import REPORT_FORMATS
 from gitops_check_plugin.reports.report import ApplicationEntry, Changes, Move, Report, RootEntry
 
 HOSTILE = "a|b `c` <img src=x> [d](https://example.com) @team\n::error::forged\x1b[2J\x00\u202e%0A]]>"

@@ -49,7 +49,7 @@ def names(rendered):
     return sorted(each.name for each in rendered.manifests)
 
 
-@dataclass
+@dataclass(frozen=True)
 class RecordingRunner(Runner):
     calls: list = field(default_factory=list, compare=False)
 

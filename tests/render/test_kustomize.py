@@ -3,8 +3,8 @@ import os
 import pytest
 
 from gitops_check.argocd.urls import repository_id
-from gitops_check.render.kustomize_urls import remote_base
-from gitops_check.sources.checkout import Checkout
+from gitops_check.render.kustomize.urls import remote_base
+from gitops_check.sources.local.checkout import Checkout
 from tests.lab.environment import HELM4_BIN
 from tests.lab.repos import Repo
 from tests.lab.servers import Web

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gitops_check.render.parsing import parse, parse_here
-from gitops_check.render.schemas import without_schemas
+from gitops_check.render.output.parsing import parse, parse_here
+from gitops_check.render.output.schemas import without_schemas
 
 CRD = """\
 apiVersion: apiextensions.k8s.io/v1

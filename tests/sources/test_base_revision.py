@@ -1,6 +1,6 @@
 import pytest
 
-from gitops_check.sources.checkout import Checkout
+from gitops_check.sources.local.checkout import Checkout
 from tests.sources.support import failure
 
 

@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from gitops_check.base import limits
-from gitops_check.sources import helm_index
-from gitops_check.sources.archives import unpack
+from gitops_check.sources.charts import index as helm_index
+from gitops_check.sources.charts.archives import unpack
 from tests.lab.processes import run
 from tests.lab.servers import HelmRepository, Registry, Web, archive, chart_files
 from tests.sources.support import ANYONE, LOGIN, PASSWORD, argocd, failure, secret, verdict

@@ -5,7 +5,7 @@ import pytest
 
 from gitops_check.argocd.urls import repository_id
 from gitops_check.sources.access import Access
-from gitops_check.sources.checkout import Checkout
+from gitops_check.sources.local.checkout import Checkout
 from tests.lab.repos import Repo
 from tests.lab.servers import GitHttp
 from tests.sources.support import ANYONE, LOGIN, failure, verdict

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from gitops_check.base import limits
-from gitops_check.sources import hosts
+from gitops_check.sources.network import hosts
 from tests.lab.servers import Web
 from tests.sources.support import ANYONE, LOGIN, argocd, failure, secret, verdict
 

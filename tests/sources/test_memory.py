@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gitops_check.base.failure import Failure
+from gitops_check.base.recent import Recent
 from gitops_check.sources import memory
-from gitops_check.sources.memory import Answers, Recent
+from gitops_check.sources.memory import Answers
 from tests.lab.processes import wait_for
 from tests.sources.support import failure
 

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gitops_check.argocd.settings import Settings
-from gitops_check.sources import objects, remotes
 from gitops_check.sources.access import Access
-from gitops_check.sources.address import parse_address
+from gitops_check.sources.git import objects, remotes
+from gitops_check.sources.network.address import parse_address
 from tests.lab.repos import Repo
 from tests.lab.servers import GitHttp
 from tests.sources.support import ANYONE, argocd, content, failure, secret, verdict

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from gitops_check.sources.checkout import Checkout
+from gitops_check.sources.local.checkout import Checkout
 from tests.lab.repos import Repo, write_files
 from tests.sources.support import content, failure, verdict
 

@@ -8,8 +8,8 @@ import pytest
 
 from gitops_check.check.config import WebhookConfig
 from gitops_check_webhook import metrics
-from gitops_check_webhook.admission import Admission
-from gitops_check_webhook.review import Review
+from gitops_check_webhook.admission.handler import Admission
+from gitops_check_webhook.admission.review import Review
 from tests.lab.webhook import PROBE
 
 CREATE = Review("the-uid", "CREATE", "someone", False, PROBE, None)

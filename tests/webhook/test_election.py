@@ -1,6 +1,6 @@
 from gitops_check.state.api import Api
-from gitops_check_webhook import election
-from gitops_check_webhook.election import Election
+from gitops_check_webhook.cluster import election
+from gitops_check_webhook.cluster.election import Election
 from tests.lab.processes import wait_for
 
 

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from gitops_check.base import sandbox
-from gitops_check_webhook.certificates import issue
+from gitops_check_webhook.admission.review import REQUEST_BYTES
+from gitops_check_webhook.certificates.identity import issue
 from gitops_check_webhook.main import main
-from gitops_check_webhook.review import REQUEST_BYTES
 from tests.lab import objects
 from tests.lab.processes import listening, wait_for
 from tests.lab.webhook import PROBE, Webhook, log_events

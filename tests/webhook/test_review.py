@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gitops_check_webhook.review import BadReview, Review, decode, encode
+from gitops_check_webhook.admission.review import BadReview, Review, decode, encode
 from tests.lab.webhook import PROBE
 from tests.webhook.traffic import review
 

@@ -2,8 +2,8 @@ import base64
 
 import pytest
 
-from gitops_check_webhook.certificates import issue
-from gitops_check_webhook.keyring import Keyring
+from gitops_check_webhook.certificates.identity import issue
+from gitops_check_webhook.certificates.keyring import Keyring
 from tests.lab import objects
 from tests.lab.processes import wait_for
 from tests.webhook.release import CONFIGURATION, SECRET

@@ -3,7 +3,7 @@
 import base64
 import json
 
-from gitops_check_webhook.certificates import issue
+from gitops_check_webhook.certificates.identity import issue
 from tests.lab import objects
 from tests.lab.processes import run, wait_for
 from tests.lab.webhook import probe

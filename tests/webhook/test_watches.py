@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from gitops_check.state.api import Api
-from gitops_check_webhook import watches
-from gitops_check_webhook.watches import Watch
+from gitops_check_webhook.cluster import watches
+from gitops_check_webhook.cluster.watches import Watch
 from tests.lab import objects
 from tests.lab.processes import free_port, wait_for
 from tests.webhook.release import Balancer

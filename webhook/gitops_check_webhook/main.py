@@ -9,10 +9,10 @@ from gitops_check.base import sandbox
 from gitops_check.check.config import ConfigError, load_config
 from gitops_check.state.api import Api, ApiError
 from gitops_check.state.cluster import find_namespace
+from gitops_check_webhook.certificates.tls import Tls
+from gitops_check_webhook.http.server import Server
 from gitops_check_webhook.options import Options, parse
 from gitops_check_webhook.replica import Replica
-from gitops_check_webhook.server import Server
-from gitops_check_webhook.tls import Tls
 
 # A thread waits up to this long for the interpreter after each read or write, while another parses a large render.
 # Python's 5 ms would add tens of milliseconds to a review.

@@ -13,16 +13,16 @@ from gitops_check.render.renderer import Renderer
 from gitops_check.sources.fetcher import Fetcher
 from gitops_check.state.api import Api
 from gitops_check_webhook import logs, metrics
-from gitops_check_webhook.admission import Admission
-from gitops_check_webhook.audit import Audit
-from gitops_check_webhook.callers import Callers
-from gitops_check_webhook.decision import Judge
+from gitops_check_webhook.admission.decision import Judge
+from gitops_check_webhook.admission.handler import Admission
+from gitops_check_webhook.audit.auditor import Audit
+from gitops_check_webhook.certificates.registration import Registration
+from gitops_check_webhook.certificates.tls import Tls
+from gitops_check_webhook.cluster.cache import ClusterCache
+from gitops_check_webhook.http.callers import Callers
+from gitops_check_webhook.http.routes import create_app
 from gitops_check_webhook.loop import Loop
-from gitops_check_webhook.mirror import Mirror
 from gitops_check_webhook.options import Options
-from gitops_check_webhook.registration import Registration
-from gitops_check_webhook.routes import create_app
-from gitops_check_webhook.tls import Tls
 
 
 class _Part(Protocol):
@@ -41,7 +41,7 @@ class Replica:
         namespace, settings = options.namespace or argocd_namespace, config.webhook
         cache, runner = Cache(options.cache_dir, settings.cache_megabytes * limits.MB), process.Runner(isolate=True)
         checker = Checker(Renderer(Fetcher(cache, runner, server=True), cache, runner), config)
-        self._mirror = Mirror(api, argocd_namespace, secrets=settings.read_secrets)
+        self._mirror = ClusterCache(api, argocd_namespace, secrets=settings.read_secrets)
         self._judge = Judge(api, self._mirror.store, checker, config, namespace)
         admission = Admission(self._judge, self._mirror, settings)
         callers = Callers(

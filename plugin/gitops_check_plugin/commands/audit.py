@@ -2,13 +2,13 @@
 
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.state.instance import Instance
-from gitops_check_plugin import cluster
-from gitops_check_plugin.arguments import Options
-from gitops_check_plugin.assembly import assemble
-from gitops_check_plugin.errors import CannotRun
-from gitops_check_plugin.output import publish
-from gitops_check_plugin.progress import Progress
-from gitops_check_plugin.workspace import Workspace
+from gitops_check_plugin.cli.arguments import Options
+from gitops_check_plugin.cli.errors import CannotRun
+from gitops_check_plugin.cli.progress import Progress
+from gitops_check_plugin.reports.assembly import assemble
+from gitops_check_plugin.reports.output import publish
+from gitops_check_plugin.workspace import cluster
+from gitops_check_plugin.workspace.workspace import Workspace
 
 
 def run(options: Options) -> int:

@@ -4,16 +4,16 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gitops_check_plugin import cluster
-from gitops_check_plugin.arguments import Options
-from gitops_check_plugin.assembly import assemble
-from gitops_check_plugin.output import publish
-from gitops_check_plugin.progress import Progress
+from gitops_check_plugin.cli.arguments import Options
+from gitops_check_plugin.cli.progress import Progress
+from gitops_check_plugin.cli.terminal import Painter, count, say
+from gitops_check_plugin.reports.assembly import assemble
+from gitops_check_plugin.reports.output import publish
 from gitops_check_plugin.reports.report import Report
 from gitops_check_plugin.roots.planning import require_paths
-from gitops_check_plugin.run import check_files, nothing_found, read_stdin
-from gitops_check_plugin.terminal import Painter, count, say
-from gitops_check_plugin.workspace import Workspace
+from gitops_check_plugin.workspace import cluster
+from gitops_check_plugin.workspace.run import check_files, nothing_found, read_stdin
+from gitops_check_plugin.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from gitops_check_plugin.fix import Patch
@@ -44,7 +44,7 @@ def run(options: Options) -> int:
 def _report(workspace: Workspace, known: cluster.Known, stdin: bytes) -> Report:
     now = check_files(workspace, stdin)
     if ref := workspace.options.base:
-        from gitops_check_plugin.base import since
+        from gitops_check_plugin.workspace.base import since
 
         before = check_files(workspace.at(ref), stdin, earlier=True)
         if now.empty and before.empty:

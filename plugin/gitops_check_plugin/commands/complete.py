@@ -1,7 +1,7 @@
 """Answers a shell's or kubectl's question: what may the last of these words become?"""
 
-from gitops_check_plugin.arguments import Options, split_command
-from gitops_check_plugin.interface import COMMANDS, SEVERITIES, SHELLS, Command, Flag
+from gitops_check_plugin.cli.arguments import Options, split_command
+from gitops_check_plugin.cli.interface import COMMANDS, SEVERITIES, SHELLS, Command, Flag
 
 # The last line of the answer, in the protocol that kubectl takes from Cobra.
 _FILES_TOO, _NO_FILES = ":0", ":4"

@@ -2,8 +2,9 @@
 
 import sys
 
-from gitops_check_plugin import cluster, doctor
-from gitops_check_plugin.arguments import Options
+from gitops_check_plugin import doctor
+from gitops_check_plugin.cli.arguments import Options
+from gitops_check_plugin.workspace import cluster
 
 
 def run(options: Options) -> int:

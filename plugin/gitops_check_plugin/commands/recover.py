@@ -3,8 +3,9 @@
 import sys
 
 from gitops_check.state.cluster import read_cluster
-from gitops_check_plugin import cluster, recover
-from gitops_check_plugin.arguments import Options
+from gitops_check_plugin import recover
+from gitops_check_plugin.cli.arguments import Options
+from gitops_check_plugin.workspace import cluster
 
 
 def run(options: Options) -> int:

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from gitops_check.check.result import Checked
 from gitops_check.manifests.manifest import ResourceKey
-from gitops_check.state.fleet import Live
+from gitops_check.state.applications import StoredApplication
 from gitops_check.state.instance import Instance
-from gitops_check_plugin import cluster
-from gitops_check_plugin.arguments import Options
-from gitops_check_plugin.errors import CannotRun
-from gitops_check_plugin.output import opened
-from gitops_check_plugin.progress import Progress
+from gitops_check_plugin.cli.arguments import Options
+from gitops_check_plugin.cli.errors import CannotRun
+from gitops_check_plugin.cli.progress import Progress
+from gitops_check_plugin.cli.terminal import count, say
+from gitops_check_plugin.reports.output import opened
 from gitops_check_plugin.roots.planning import require_paths
-from gitops_check_plugin.run import check_files, nothing_found, read_stdin
-from gitops_check_plugin.terminal import count, say
 from gitops_check_plugin.tree.graph import Graph, Node
 from gitops_check_plugin.tree.owners import Question, narrowed
-from gitops_check_plugin.workspace import Workspace
+from gitops_check_plugin.workspace import cluster
+from gitops_check_plugin.workspace.run import check_files, nothing_found, read_stdin
+from gitops_check_plugin.workspace.workspace import Workspace
 
 
 def run(options: Options) -> int:
@@ -79,7 +79,7 @@ def _live_nodes(instance: Instance) -> list[Node]:
     return [_live(each, instance) for each in (instance.fleet.all() if instance.fleet else ())]
 
 
-def _live(live: Live, instance: Instance) -> Node:
+def _live(live: StoredApplication, instance: Instance) -> Node:
     application, destination = live.application, instance.cluster_for(*live.destination)
     # After a failed render everything is flagged for pruning, so only a healthy status is believed.
     keys = live.keys.difference(live.pruned if live.healthy else ())

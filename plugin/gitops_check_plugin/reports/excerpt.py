@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gitops_check.argocd.urls import redact
-from gitops_check.base.patterns import regex
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import decode
 from gitops_check.manifests.lines import LINE_BREAK
@@ -17,13 +16,13 @@ NEIGHBOURS = 2
 HIDDEN = "(hidden)"
 _WIDTH = 160
 _WORDS = r"passw|passphrase|pass\b|pwd|secret|token|credential|key\b|private|auth(?!or\b)|bearer|dsn|connection|webhook"
-_SENSITIVE = regex(_WORDS, re.IGNORECASE)
+_SENSITIVE = re.compile(_WORDS, re.IGNORECASE)
 # A sensitive name anywhere in a line, as in flow style, JSON and --flag=value.
-_ASSIGNMENT = regex(rf"""(?:{_WORDS})[\w.-]{{0,60}}\\?["']?\s?[:=,]\s*(?=\S)""", re.IGNORECASE)
-_KEY = regex(r"""([\s#-]*)(["']?[\w./-]+["']?:(?:\s+|$))?""")
-_SECRET_KIND = regex(r"""kind\\?["']?:\s*\\?["']?Secret\b""")
+_ASSIGNMENT = re.compile(rf"""(?:{_WORDS})[\w.-]{{0,60}}\\?["']?\s?[:=,]\s*(?=\S)""", re.IGNORECASE)
+_KEY = re.compile(r"""([\s#-]*)(["']?[\w./-]+["']?:(?:\s+|$))?""")
+_SECRET_KIND = re.compile(r"""kind\\?["']?:\s*\\?["']?Secret\b""")
 # Keys and tokens under any name: long runs of letters of both cases and digits.
-_RANDOM = regex(r"(?<![\w+/])(?=[\w+/]*[a-z])(?=[\w+/]*[A-Z])(?=[\w+/]*\d)[\w+/]{24,}=*", re.ASCII)
+_RANDOM = re.compile(r"(?<![\w+/])(?=[\w+/]*[a-z])(?=[\w+/]*[A-Z])(?=[\w+/]*\d)[\w+/]{24,}=*", re.ASCII)
 
 
 def lines_of(file: str) -> list[str]:

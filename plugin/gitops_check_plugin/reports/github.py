@@ -2,8 +2,8 @@
 
 from typing import TextIO
 
+from gitops_check_plugin.cli.terminal import printable
 from gitops_check_plugin.reports.report import Report, sentence
-from gitops_check_plugin.terminal import printable
 
 _COMMANDS = {"error": "error", "warning": "warning", "unverified": "notice"}
 

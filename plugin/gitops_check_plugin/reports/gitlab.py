@@ -2,9 +2,9 @@
 
 from typing import TextIO
 
+from gitops_check_plugin.cli.terminal import printable
 from gitops_check_plugin.reports.json import dump
 from gitops_check_plugin.reports.report import Report, sentence
-from gitops_check_plugin.terminal import printable
 
 _SEVERITIES = {"error": "critical", "warning": "minor", "unverified": "info"}
 

@@ -5,8 +5,8 @@ from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gitops_check.base.findings import Finding
+from gitops_check_plugin.cli.terminal import printable
 from gitops_check_plugin.reports.report import Report, place, sentence
-from gitops_check_plugin.terminal import printable
 
 _DEFAULT = "gitops-check"
 

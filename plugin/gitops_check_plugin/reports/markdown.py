@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
+from gitops_check_plugin.cli.terminal import count, printable
 from gitops_check_plugin.reports.report import Changes, Report, concerned, place
-from gitops_check_plugin.terminal import count, printable
 
 # GitHub refuses a comment of more than 65,536 characters.
 _TABLE_CHARACTERS = 45_000

@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitops_check.base.findings import Finding
-from gitops_check.base.records import record
-from gitops_check_plugin.terminal import count
+from gitops_check_plugin.cli.terminal import count
 
 
-@record
+@dataclass(frozen=True)
 class RootEntry:
     name: str
     paths: Sequence[str] = ()
@@ -22,7 +21,7 @@ class RootEntry:
     guessed: bool = False
 
 
-@record
+@dataclass(frozen=True)
 class ApplicationEntry:
     root: str | None
     namespace: str
@@ -45,7 +44,7 @@ class RevisionEntry(NamedTuple):
     branch: str = ""
 
 
-@record
+@dataclass(frozen=True)
 class Move:
     """A resource that changes owner."""
 

@@ -7,9 +7,9 @@ from urllib.parse import quote
 from gitops_check import __version__
 from gitops_check.base.findings import Finding
 from gitops_check.rules.catalogue import RULES
+from gitops_check_plugin.cli.terminal import printable
 from gitops_check_plugin.reports.json import dump
 from gitops_check_plugin.reports.report import Report, sentence
-from gitops_check_plugin.terminal import printable
 
 _LEVELS = {"error": "error", "warning": "warning", "unverified": "note"}
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import TextIO
 
 from gitops_check.base.findings import Finding
+from gitops_check_plugin.cli.terminal import COLOURS, Painter, count
 from gitops_check_plugin.reports.excerpt import excerpt, lines_of
 from gitops_check_plugin.reports.report import Changes, Report, RootEntry, concerned, place, some
-from gitops_check_plugin.terminal import COLOURS, Painter, count
 
 # Longer lists are cut; JSON has them whole.
 _LISTED = 8

@@ -15,11 +15,11 @@ from gitops_check.state.instance import Instance, describes_instance
 from gitops_check_plugin.roots.documents import deployed
 from gitops_check_plugin.roots.entries import Plan, Planned, entry_of
 from gitops_check_plugin.roots.grouping import environment_of, instances
+from gitops_check_plugin.roots.is_deployed import standings
 from gitops_check_plugin.roots.names import environment
+from gitops_check_plugin.roots.reachability import EntryPoint, Survey
 from gitops_check_plugin.roots.scan import Candidate, Scanner
-from gitops_check_plugin.roots.standing import standings
-from gitops_check_plugin.roots.survey import Survey, Unit
-from gitops_check_plugin.workspace import Workspace
+from gitops_check_plugin.workspace.workspace import Workspace
 
 
 class Discovery:
@@ -54,7 +54,7 @@ class Discovery:
         entries = tuple(entry_of(self._tree, each) for each in (candidate, *files))
         return self._workspace.check(self._workspace.root(self._name([candidate]), entries))
 
-    def _planned(self, group: Sequence[Unit], guessed: bool, everything: Sequence[Unit]) -> Planned:
+    def _planned(self, group: Sequence[EntryPoint], guessed: bool, everything: Sequence[EntryPoint]) -> Planned:
         members = sorted((unit.candidate for unit in group), key=lambda each: each.path)
         entries = tuple(entry_of(self._tree, each) for each in (*members, *self._settings_for(group)))
         root: Root = replace(self._workspace.root(self._name(members), entries), guessed=guessed)
@@ -75,13 +75,13 @@ class Discovery:
             return candidate.content.settings
         return filter(describes_instance, self._workspace.render(self._tree, candidate.path, candidate.values))
 
-    def _known_to(self, unit: Unit) -> set[tuple[str, str]]:
+    def _known_to(self, unit: EntryPoint) -> set[tuple[str, str]]:
         applications = unit.result.applications if unit.result else ()
         keys = [key for each in applications for key in each.resources]
         keys += [each.key for each in self._declared(unit.candidate)]
         return {(key.kind, key.name) for key in keys}
 
-    def _settings_for(self, group: Sequence[Unit]) -> list[Candidate]:
+    def _settings_for(self, group: Sequence[EntryPoint]) -> list[Candidate]:
         """Projects and settings that are applied by hand, unless the group has its own or several would fit."""
         own = environment_of(group[0])
         fitting = [each for each in self._settings if not each.on_defaults and environment(each.folder) <= own]
@@ -93,7 +93,7 @@ class Discovery:
         known |= {name for name, times in claims.items() if times > 1}
         return [each for each in fitting if names[each] and not names[each] & known]
 
-    def _lendable(self, beside: Sequence[Unit]) -> dict[str, Instance]:
+    def _lendable(self, beside: Sequence[EntryPoint]) -> dict[str, Instance]:
         """Each project that just one of them renders, with all that this one knows."""
         lenders = [
             (name, unit.result.instance)
@@ -104,10 +104,10 @@ class Discovery:
         claims = Counter(name for name, _ in lenders)
         return {name: instance for name, instance in lenders if claims[name] == 1}
 
-    def _projects_in(self, unit: Unit) -> set[str]:
+    def _projects_in(self, unit: EntryPoint) -> set[str]:
         return {name for kind, name in self._known_to(unit) if kind == "AppProject"}
 
-    def _projects_of(self, beside: Sequence[Unit]) -> set[str]:
+    def _projects_of(self, beside: Sequence[EntryPoint]) -> set[str]:
         loose = (each for candidate in self._settings for each in self._declared(candidate))
         return {each.name for each in loose if each.kind == "AppProject"}.union(*map(self._projects_in, beside))
 
@@ -121,7 +121,7 @@ class Discovery:
         return undeclared if declared and len(undeclared) > max(2, len(used & declared)) else set()
 
 
-def _beside(group: Sequence[Unit], everything: Sequence[Unit]) -> list[Unit]:
+def _beside(group: Sequence[EntryPoint], everything: Sequence[EntryPoint]) -> list[EntryPoint]:
     """The other entry points that may be deployed to the same instance."""
     own, names = environment_of(group[0]), {name for unit in group for name in unit.names}
     return [unit for unit in everything if not unit.names & names and (not own or environment_of(unit) <= own)]

@@ -1,27 +1,26 @@
 """Tells, from a file's text alone, what it holds for Argo CD."""
 
 import re
+from dataclasses import dataclass
 
 from gitops_check.argocd.application import GROUP, Application
-from gitops_check.base.patterns import regex
-from gitops_check.base.records import record
 from gitops_check.manifests.documents import documents
 from gitops_check.manifests.manifest import Manifest, manifests_in
 from gitops_check.manifests.shapes import map_at
 from gitops_check.state.instance import describes_instance
 
-APPLICATION = regex(r"""\bkind["']?\s*:\s*["']?Application(Set)?\b""")
-SETTINGS = regex(r"""\bkind["']?\s*:\s*["']?AppProject\b|\bargocd-(cmd-params-)?cm\b|argoproj\.io/secret-type""")
+APPLICATION = re.compile(r"""\bkind["']?\s*:\s*["']?Application(Set)?\b""")
+SETTINGS = re.compile(r"""\bkind["']?\s*:\s*["']?AppProject\b|\bargocd-(cmd-params-)?cm\b|argoproj\.io/secret-type""")
 # What a script or a scaffolder has yet to fill in.
-_PLACEHOLDER = regex(r"\{\{|\{%|<[\w -]+>|\$[{(]|\$[A-Z_]{2}|__[A-Z_]+__|%[A-Z_]+%")
+_PLACEHOLDER = re.compile(r"\{\{|\{%|<[\w -]+>|\$[{(]|\$[A-Z_]{2}|__[A-Z_]+__|%[A-Z_]+%")
 # A generator's own tag. One that follows $ is a scaffolder's.
-_PARAMETER = regex(r"(?<!\$)\{\{.*?\}\}")
+_PARAMETER = re.compile(r"(?<!\$)\{\{.*?\}\}")
 # An ApplicationSet that is merely broken has tags too, but in quotes.
-_BARE_TAG = regex(r"""^[^'"#\n]*(\{\{|\{%|<%|[$%]\{)""", re.MULTILINE)
-_STATEMENT = regex(r"^\s*(\{\{|\{%|<%|[$%]\{)|\.Values\b|\$\{\{", re.MULTILINE)
+_BARE_TAG = re.compile(r"""^[^'"#\n]*(\{\{|\{%|<%|[$%]\{)""", re.MULTILINE)
+_STATEMENT = re.compile(r"^\s*(\{\{|\{%|<%|[$%]\{)|\.Values\b|\$\{\{", re.MULTILINE)
 
 
-@record
+@dataclass(frozen=True)
 class Content:
     # Applications and ApplicationSets.
     applications: tuple[Manifest, ...] = ()

@@ -1,9 +1,8 @@
 """The roots of a run, and the entries that they are made of."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 
-from gitops_check.base.records import record
 from gitops_check.check.inputs import Entry, FileEntry, Root, ToolEntry
 from gitops_check.check.origins import shown
 from gitops_check.sources.tree import Tree
@@ -11,7 +10,7 @@ from gitops_check.state.instance import Instance
 from gitops_check_plugin.roots.scan import Candidate
 
 
-@record
+@dataclass(frozen=True)
 class Planned:
     root: Root
     # As reports show them.
@@ -23,7 +22,7 @@ class Planned:
     projects_beside: Collection[str] = ()
 
 
-@record
+@dataclass(frozen=True)
 class Plan:
     roots: Sequence[Planned]
     # Files of Applications that no root leads to.

@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from gitops_check_plugin.roots.documents import deployed
 from gitops_check_plugin.roots.names import environment
-from gitops_check_plugin.roots.survey import Unit
+from gitops_check_plugin.roots.reachability import EntryPoint
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Item = TypeVar("_Item")
 
 
-def environment_of(unit: Unit) -> frozenset[str]:
+def environment_of(unit: EntryPoint) -> frozenset[str]:
     """web-dev.yaml and web-prod.yaml in one folder are neighbours. root-dev.yaml and root-prod.yaml are not."""
     candidate = unit.candidate
     if not unit.structured:
@@ -23,7 +23,7 @@ def environment_of(unit: Unit) -> frozenset[str]:
     return frozenset[str]().union(*(environment(path.removesuffix(".yaml").removesuffix(".yml")) for path in paths))
 
 
-def instances(units: Iterable[Unit]) -> list[list[Unit]]:
+def instances(units: Iterable[EntryPoint]) -> list[list[EntryPoint]]:
     found = []
     for neighbours in _grouped(units, environment_of).values():
         shared, apart = _split(neighbours, _rivals(neighbours), 0)
@@ -38,9 +38,9 @@ def _grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key,
     return groups
 
 
-def _rivals(units: Sequence[Unit]) -> dict[Unit, set[Unit]]:
+def _rivals(units: Sequence[EntryPoint]) -> dict[EntryPoint, set[EntryPoint]]:
     """For each unit, those that cannot be meant for the same instance."""
-    rivals: dict[Unit, set[Unit]] = defaultdict(set)
+    rivals: dict[EntryPoint, set[EntryPoint]] = defaultdict(set)
     claims = _grouped(((name, unit) for unit in units for name in unit.names), lambda claim: claim[0])
     clashes = [[unit for _, unit in each] for each in claims.values() if len(each) > 1]
     clashes = [each for each in clashes if not _is_slip(each)]
@@ -55,12 +55,12 @@ def _rivals(units: Sequence[Unit]) -> dict[Unit, set[Unit]]:
     return rivals
 
 
-def _resources(unit: Unit) -> set[object]:
+def _resources(unit: EntryPoint) -> set[object]:
     applications = unit.result.applications if unit.result else ()
     return {(each.cluster, key) for each in applications for key in each.resources if key.group != "argoproj.io"}
 
 
-def _is_slip(units: Sequence[Unit]) -> bool:
+def _is_slip(units: Sequence[EntryPoint]) -> bool:
     """Two plain files side by side with one name are a copy that was not renamed."""
     paths = [unit.candidate.path for unit in units]
     places = {(posixpath.dirname(path), environment(posixpath.basename(path))) for path in paths}
@@ -71,12 +71,14 @@ def _is_slip(units: Sequence[Unit]) -> bool:
     return not longer.startswith(shorter) or _purpose(units[0]) != _purpose(units[1])
 
 
-def _purpose(unit: Unit) -> list[object]:
+def _purpose(unit: EntryPoint) -> list[object]:
     applications = map(deployed, unit.candidate.content.applications)
     return [(each.spec.get("destination"), [(one.path, one.chart) for one in each.sources]) for each in applications]
 
 
-def _split(units: list[Unit], rivals: dict[Unit, set[Unit]], depth: int) -> tuple[list[Unit], list[list[Unit]]]:
+def _split(
+    units: list[EntryPoint], rivals: dict[EntryPoint, set[EntryPoint]], depth: int
+) -> tuple[list[EntryPoint], list[list[EntryPoint]]]:
     """Those that go together, and the alternatives. Rivals part where their paths do, and take their folders along."""
     members = set(units)
     if all(rivals[unit] & members <= {unit} for unit in units):
@@ -93,5 +95,5 @@ def _split(units: list[Unit], rivals: dict[Unit, set[Unit]], depth: int) -> tupl
     return shared, apart
 
 
-def _steps(unit: Unit) -> tuple[str, ...]:
+def _steps(unit: EntryPoint) -> tuple[str, ...]:
     return (*unit.candidate.path.split("/"), "", *unit.candidate.values[-1:])

@@ -9,13 +9,13 @@ from pathlib import Path
 from gitops_check.base import limits
 from gitops_check.check.inputs import Entry, FileEntry, ToolEntry
 from gitops_check.check.origins import shown
+from gitops_check.sources.local.worktree import folder_tree
 from gitops_check.sources.tree import OutsideTree, Tree
-from gitops_check.sources.worktree import folder_tree
-from gitops_check_plugin.errors import CannotRun
+from gitops_check_plugin.cli.errors import CannotRun
 from gitops_check_plugin.roots.entries import Planned, entry_of
 from gitops_check_plugin.roots.names import above
 from gitops_check_plugin.roots.scan import KUSTOMIZATIONS, MANIFESTS, Candidate, Scanner
-from gitops_check_plugin.workspace import Workspace
+from gitops_check_plugin.workspace.workspace import Workspace
 
 _MARKERS = (*KUSTOMIZATIONS, "Chart.yaml")
 

@@ -11,13 +11,13 @@ from gitops_check.check.config import RootConfig
 from gitops_check.check.inputs import ApplicationEntry
 from gitops_check.check.origins import shown
 from gitops_check.manifests.shapes import Json, map_at, text_at
-from gitops_check_plugin.arguments import Options
-from gitops_check_plugin.errors import CannotRun
-from gitops_check_plugin.interface import COMMANDS
+from gitops_check_plugin.cli.arguments import Options
+from gitops_check_plugin.cli.errors import CannotRun
+from gitops_check_plugin.cli.interface import COMMANDS
 from gitops_check_plugin.roots.entries import Plan, Planned
 from gitops_check_plugin.roots.named import Named
 from gitops_check_plugin.roots.names import within
-from gitops_check_plugin.workspace import Workspace
+from gitops_check_plugin.workspace.workspace import Workspace
 
 
 def require_paths(options: Options) -> None:

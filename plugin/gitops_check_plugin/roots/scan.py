@@ -5,11 +5,10 @@ import functools
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from gitops_check.base.patterns import regex
-from gitops_check.base.records import record
+from gitops_check.base.text import as_text
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import decode, load
 from gitops_check.manifests.shapes import list_at, text_at, texts_at
@@ -21,14 +20,14 @@ from gitops_check_plugin.roots.names import above, environment, set_aside, words
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 MANIFESTS = (".yaml", ".yml", ".json")
 # Published charts that make Applications from their values.
-_APPLICATIONS_CHART = regex(r"argo-?cd-app(s|lications?)?$|app-of-app")
+_APPLICATIONS_CHART = re.compile(r"argo-?cd-app(s|lications?)?$|app-of-app")
 _SHARED_VALUES = {"common", "global", "globals", "shared"}
 # Beside a values.yaml that is the base already, these name environments.
 _BASE_VALUES = {"base", "default", "defaults"}
 _OTHER_VALUES = {"example", "examples", "sample", "template", "secret", "secrets", "ci", "tests", "enc", "sops"}
 
 
-@record
+@dataclass(frozen=True)
 class Candidate:
     kind: Literal["file", "kustomization", "chart"]
     path: str
@@ -221,7 +220,7 @@ class Scanner:
         try:
             text = decode(data)
         except YamlError:
-            text = data.decode(errors="replace")
+            text = as_text(data)
         return text if "argo" in text or "repoURL" in text else ""
 
     def _load_kustomization(self, folder: str) -> Any:
@@ -234,7 +233,7 @@ class Scanner:
                 return load(data)
             except YamlError:
                 # It must stay a root, so that its fault is reported. Its list items show what it builds on.
-                lines = map(str.strip, data.decode(errors="replace").splitlines())
+                lines = map(str.strip, as_text(data).splitlines())
                 return {"resources": [line[2:].strip() for line in lines if line.startswith("- ")]}
         return None
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from gitops_check_plugin.terminal import printable
+from gitops_check_plugin.cli.terminal import printable
 from gitops_check_plugin.tree.graph import Graph
 
 # Mermaid refuses a diagram with more. Past that, only Applications and contested objects are drawn.

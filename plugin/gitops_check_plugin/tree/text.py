@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from gitops_check.argocd.secrets import IN_CLUSTER
-from gitops_check_plugin.terminal import Painter, count
+from gitops_check_plugin.cli.terminal import Painter, count
 from gitops_check_plugin.tree.graph import Graph
 
 

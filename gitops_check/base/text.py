@@ -1,0 +1,18 @@
+"""The one place where a file's bytes become text."""
+
+import codecs
+from typing import Literal
+
+BYTE_ORDER_MARK = "\ufeff"
+
+
+def encoding_of(data: bytes) -> str:
+    """UTF-8, unless a byte-order mark says UTF-16. Argo CD honours that mark, and detects nothing else."""
+    if data.startswith(codecs.BOM_UTF16_LE):
+        return "utf-16-le"
+    return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-8"
+
+
+def as_text(data: bytes, errors: Literal["replace", "strict"] = "replace") -> str:
+    """The file's text without its byte-order mark. By default a bad byte is replaced, as Argo CD does."""
+    return data.decode(encoding_of(data), errors).removeprefix(BYTE_ORDER_MARK)

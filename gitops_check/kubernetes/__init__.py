@@ -1,0 +1,1 @@
+"""What the API server accepts, as plain data and pure functions."""

@@ -1,0 +1,1 @@
+"""Renders a Helm chart, with its values and dependencies."""

@@ -1,0 +1,42 @@
+"""Packs a chart as Helm would, so that its parent's .helmignore has no say over its files."""
+
+import gzip
+import io
+import posixpath
+import tarfile
+
+from gitops_check.argocd.globs import path_match
+from gitops_check.base.text import as_text
+from gitops_check.render.tools.copy import listing
+from gitops_check.sources.tree import Tree
+
+
+def archive(tree: Tree, folder: str, *, packaged: bool) -> bytes:
+    """`packaged`: it came as an archive, so what it ignores has already been left out."""
+    files = listing(tree, folder).files
+    rules = ["templates/.?*"]
+    if ".helmignore" in files:
+        lines = as_text(tree.read(files[".helmignore"])).splitlines()
+        rules = [line for line in map(str.strip, lines) if line and not line.startswith("#")] + rules
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        for name, path in files.items():
+            if packaged or not _ignored(name, rules):
+                member = tarfile.TarInfo(f"chart/{name}")
+                member.size = len(data := tree.read(path))
+                tar.addfile(member, io.BytesIO(data))
+    return gzip.compress(packed.getvalue(), compresslevel=0)
+
+
+def _ignored(name: str, rules: list[str]) -> bool:
+    path = name
+    while path:
+        for rule in rules:
+            pattern = rule.removeprefix("!").removesuffix("/")
+            subject = path if "/" in pattern else posixpath.basename(path)
+            matches = path_match(pattern.removeprefix("/"), subject) and not (rule.endswith("/") and path == name)
+            # In Helm, !pattern ignores everything that does not match.
+            if matches != rule.startswith("!"):
+                return True
+        path = posixpath.dirname(path)
+    return False

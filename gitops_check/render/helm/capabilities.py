@@ -1,0 +1,106 @@
+"""The Kubernetes and API versions that a chart is told of, and whether a failure depends on them."""
+
+import contextlib
+import functools
+import re
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from gitops_check.base import limits
+from gitops_check.base.cache import digest
+from gitops_check.base.failure import Failure
+from gitops_check.manifests.shapes import text_at, texts_at
+from gitops_check.render.job import Job
+from gitops_check.render.tools.toolbox import RULE
+
+# Where the destination's is unknown: Helm's own default can be too old for today's charts.
+_RECENT = "1.34.0"
+# What every cluster since 1.24 has. Helm's own default names no kinds, though charts ask for them.
+_KINDS = {
+    "v1": "ConfigMap Endpoints LimitRange Namespace PersistentVolume PersistentVolumeClaim Pod ResourceQuota Secret "
+    "Service ServiceAccount",
+    "admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
+    "apiextensions.k8s.io/v1": "CustomResourceDefinition",
+    "apiregistration.k8s.io/v1": "APIService",
+    "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
+    "autoscaling/v1": "HorizontalPodAutoscaler",
+    "autoscaling/v2": "HorizontalPodAutoscaler",
+    "batch/v1": "CronJob Job",
+    "certificates.k8s.io/v1": "CertificateSigningRequest",
+    "coordination.k8s.io/v1": "Lease",
+    "discovery.k8s.io/v1": "EndpointSlice",
+    "networking.k8s.io/v1": "Ingress IngressClass NetworkPolicy",
+    "node.k8s.io/v1": "RuntimeClass",
+    "policy/v1": "PodDisruptionBudget",
+    "rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding Role RoleBinding",
+    "scheduling.k8s.io/v1": "PriorityClass",
+    "storage.k8s.io/v1": "CSIDriver StorageClass",
+}
+_USUAL_APIS = (*_KINDS, *(f"{api}/{kind}" for api, kinds in _KINDS.items() for kind in kinds.split()))
+_OTHERS = ("1.24.0", "1.99.0")
+_INCOMPATIBLE = "chart requires kubeVersion"
+_API = re.compile(rb"""["'`]((?:[a-z0-9.-]+/)?v\d+(?:(?:alpha|beta)\d+)?(?:/[A-Za-z0-9]+)?)["'`]""")
+
+
+class Versions(NamedTuple):
+    """Empty where they are not known."""
+
+    kubernetes: str
+    apis: tuple[str, ...]
+
+    def flags(self, prefix: str = "--") -> list[str]:
+        apis = ",".join(self.apis or _USUAL_APIS)
+        return [f"{prefix}kube-version={self.kubernetes or _RECENT}", f"{prefix}api-versions={apis}"]
+
+
+@functools.lru_cache(maxsize=256)
+def versions_digest(versions: Versions) -> str:
+    """A cluster has hundreds of API versions, and every render asks for this."""
+    return digest(versions.kubernetes, *versions.flags())
+
+
+def versions_for(job: Job, tool: str) -> Versions:
+    declared = text_at(job.source.raw, tool, "kubeVersion")
+    number = re.match(r"\s*v?(\d+(?:\.\d+)+)", declared or job.target.kube_version)
+    if declared and not number:
+        message = f'kubeVersion "{declared}" is not a version'
+        raise Failure(RULE, message, "write it as 1.34.0", field=(tool, "kubeVersion"))
+    apis = tuple(texts_at(job.source.raw, tool, "apiVersions")) or job.target.api_versions
+    return Versions(number[1] if number else "", apis)
+
+
+def doubt(
+    failure: Failure, error: str, known: Versions, files: Mapping[str, bytes], run: Callable[[Versions], str]
+) -> Failure:
+    """Makes the failure uncertain if another cluster changes it. `run` gives the tool's error on that cluster."""
+    if not failure.certain or (known.kubernetes and known.apis):
+        return failure
+    if _INCOMPATIBLE in error:
+        depends = not known.kubernetes
+    else:
+        others = (run(each) for each in _plausible(known, files))
+        depends = any(other != error and _INCOMPATIBLE not in other for other in others)
+    if not depends:
+        return failure
+    cause = "the destination's Kubernetes and API versions are not known"
+    hint = "check against the cluster or a snapshot of it, or set kubeVersion and apiVersions in the source"
+    return replace(failure, message=f"{failure.message} ({cause})", hint=hint, certain=False, cause=cause)
+
+
+def _plausible(known: Versions, files: Mapping[str, bytes]) -> list[Versions]:
+    texts = [_unpacked(data) if name.endswith(".tgz") else data for name, data in files.items()]
+    others = []
+    if not known.apis and any(b"APIVersions" in text for text in texts):
+        named = {api.decode() for text in texts for api in _API.findall(text)}
+        others.append(known._replace(apis=(*_USUAL_APIS, *sorted(named)[:1000])))
+    if not known.kubernetes and any(b"KubeVersion" in text for text in texts):
+        others += [known._replace(kubernetes=each) for each in _OTHERS]
+    return others
+
+
+def _unpacked(archive: bytes) -> bytes:
+    with contextlib.suppress(zlib.error):
+        return zlib.decompressobj(wbits=31).decompress(archive, limits.RENDER_BYTES)
+    return b""

@@ -1,0 +1,196 @@
+"""A chart's files, and what `helm dependency build` would add to them."""
+
+import hashlib
+import json
+import posixpath
+import re
+from collections.abc import Callable
+from typing import Any
+
+from gitops_check.argocd.semver import highest, parse_constraint
+from gitops_check.base.failure import Failure
+from gitops_check.manifests.compose import YamlError
+from gitops_check.manifests.documents import decode
+from gitops_check.manifests.positions import locate
+from gitops_check.manifests.scalars import as_key
+from gitops_check.manifests.shapes import dig, list_at, map_at, text_at
+from gitops_check.render.credentials import for_dependencies
+from gitops_check.render.job import Job
+from gitops_check.render.memory import load_file
+from gitops_check.render.output.parsing import unreadable
+from gitops_check.render.paths import is_file, suggestion
+from gitops_check.render.tools.copy import Copy, listing
+from gitops_check.render.tools.messages import not_fetched
+from gitops_check.render.tools.toolbox import RULE
+from gitops_check.sources.tree import OutsideTree, Tree
+
+_UPDATE = "run `helm dependency update` and commit the result"
+# In the order in which Helm hashes them. It leaves out empty ones, but for name and repository.
+_HASHED = ("name", "version", "repository", "condition", "tags", "enabled", "import-values", "alias")
+
+
+class Chart:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        if "Chart.yaml" not in job.tree.folders[job.folder]:
+            near = suggestion(job.tree, posixpath.join(job.folder, "Chart.yaml"), job.tree.entries)
+            hint = near or "point path at the chart's folder, or remove the helm block"
+            raise Failure(RULE, f"{job.folder or 'the root folder'} has no Chart.yaml", hint, field=("path",))
+        found = listing(job.tree, job.folder)
+        self._files, job.reads = found.files, found.reads
+        self.file = self._files.get("Chart.yaml")
+        # Helm 2's files still work.
+        old = "requirements.yaml" in self._files
+        self._declaration = "requirements.yaml" if old else "Chart.yaml"
+        self._lock = "requirements.lock" if old else "Chart.lock"
+        self._wanted = list_at(self._load(self._declaration), "dependencies")
+        self._vendored: list[tuple[Tree, str, bool]] = []
+        self.built = False
+        # By the name that Helm gives a subchart: its folder in the tree.
+        self.origins: dict[str, str] = {}
+
+    @property
+    def lacks_dependencies(self) -> bool:
+        return bool(self._wanted) and "charts" not in self._job.tree.folders[self._job.folder]
+
+    def copy(self) -> Copy:
+        copy = Copy()
+        # A build replaces the archives in charts/, and leaves folders as they are.
+        outdated = [name for name in self._files if re.fullmatch(r"charts/[^/]*\.tgz", name)] if self.built else []
+        found = copy.add_folder("chart", self._job.tree, self._job.folder, without=tuple(outdated))
+        if found.dangling:
+            path = found.dangling[0]
+            message = f"the symlink {path} leads nowhere, and Helm follows every symlink in a chart"
+            raise Failure(RULE, message, "remove it, or commit what it names", file=path)
+        for number, (tree, folder, packaged) in enumerate(self._vendored):
+            copy.add(f"chart/charts/{number}.tgz", listing(tree, folder).digest, _packer(tree, folder, packaged))
+        return copy
+
+    def path_of(self, template: str) -> str | None:
+        """The file in the tree that Helm calls web/templates/x.yaml or web/charts/base/templates/x.yaml."""
+        name = template.partition("/")[2]
+        if (found := re.fullmatch(r"charts/([^/]+)/(.*)", name)) and found[1] in self.origins:
+            return listing(self._job.tree, self.origins[found[1]]).files.get(found[2])
+        return self._files.get(name)
+
+    def build_dependencies(self) -> None:
+        wanted = [{**map_at(each), "repository": self._repository(index)} for index, each in enumerate(self._wanted)]
+        if self._lock in self._files:
+            lock = self._load(self._lock)
+            if text_at(lock, "digest") not in _lock_digests(wanted, dig(lock, "dependencies")):
+                message = f"{self._files[self._lock]} is out of step with the dependencies in {self._declaration}"
+                raise Failure(RULE, message, _UPDATE, file=self._files[self._lock])
+            wanted = list_at(lock, "dependencies")
+        problems = []
+        for index, each in enumerate(wanted):
+            try:
+                self._vendor(index, _text(each, "name"), _text(each, "version"), _text(each, "repository"))
+            except Failure as problem:
+                problems.append(problem)
+        if problems:
+            raise max(problems, key=lambda each: each.certain)
+        self.built = True
+
+    def _repository(self, index: int) -> str:
+        """With @name replaced by the URL of Argo CD's repository of that name."""
+        written = _text(self._wanted[index], "repository")
+        if not (alias := re.fullmatch(r"(?:@|alias:)(.*)", written)):
+            return written
+        for each in for_dependencies(self._job.target).repositories:
+            if each.data.get("name") == alias[1]:
+                return each.url
+        message = f'no Helm repository that the project may use is named "{alias[1]}" in Argo CD'
+        raise self._fail(index, message, "write the repository's URL", certain=self._job.target.access.complete)
+
+    def _vendor(self, index: int, name: str, version: str, url: str) -> None:
+        if not parse_constraint(version):
+            raise self._fail(index, f'the dependency {name} has no valid version ("{version}")', 'give one, or "*"')
+        if not url:
+            if f"charts/{name}/Chart.yaml" not in self._files:
+                message = f"the dependency {name} has no repository and is not in charts/{name}"
+                raise self._fail(index, message, "give its repository, or commit it there")
+            return
+        if url.startswith("file://"):
+            vendored = (self._job.tree, self._local(index, name, version, url.removeprefix("file://")), False)
+        elif url.startswith(("https://", "http://", "oci://")):
+            access = for_dependencies(self._job.target)
+            try:
+                vendored = (self._job.fetcher.chart(url, name, version, access), "", True)
+            except Failure as failure:
+                file, line = self._place(index)
+                raise not_fetched(failure, f"the dependency {name}", file=file, line=line) from None
+        else:
+            message = f"the repository of the dependency {name} is not an https, oci or file URL"
+            raise self._fail(index, message, "only a Helm plugin could fetch it", certain="://" not in url)
+        if vendored not in self._vendored:
+            self._vendored.append(vendored)
+
+    def _local(self, index: int, name: str, version: str, path: str) -> str:
+        job = self._job
+        try:
+            folder = job.tree.resolve(path, job.folder)
+        except OutsideTree:
+            message = f"the dependency {name} is outside the repository"
+            raise self._fail(index, message, "name a folder inside it") from None
+        if folder is None or not (declaration := is_file(job.tree, posixpath.join(folder, "Chart.yaml"))):
+            hint = suggestion(job.tree, posixpath.join(job.folder, path), job.tree.folders, job.folder)
+            raise self._fail(index, f'there is no chart at "{path}" for the dependency {name}', hint)
+        actual = _text(_load(job.tree, declaration), "version")
+        if not highest(version, [actual]):
+            hint = _UPDATE if self._lock in self._files else f"ask for version {actual}"
+            raise self._fail(index, f"the dependency {name} must be {version}, but {folder} is {actual}", hint)
+        self.origins[text_at(self._wanted, index, "alias") or name] = folder
+        job.reads += listing(job.tree, folder).reads
+        return folder
+
+    def _load(self, name: str) -> Any:
+        return _load(self._job.tree, self._files[name]) if name in self._files else None
+
+    def _place(self, index: int) -> tuple[str, int | None]:
+        file = self._files[self._declaration]
+        spot = locate(decode(self._job.tree.read(file)), ("dependencies", index))
+        return file, spot.line if spot else None
+
+    def _fail(self, index: int, message: str, hint: str | None, *, certain: bool = True) -> Failure:
+        file, line = self._place(index)
+        return Failure(RULE, message, hint, certain=certain, file=file, line=line)
+
+
+def _packer(tree: Tree, folder: str, packaged: bool) -> Callable[[], bytes]:
+    def pack() -> bytes:
+        from gitops_check.render.helm.archive import archive
+
+        return archive(tree, folder, packaged=packaged)
+
+    return pack
+
+
+def _load(tree: Tree, path: str) -> Any:
+    try:
+        return load_file(tree, path)
+    except YamlError as error:
+        raise unreadable(path, error) from None
+
+
+def _text(entry: Any, key: str) -> str:
+    """Helm takes a number where it wants text."""
+    value = dig(entry, key)
+    return as_key(value) if isinstance(value, str | int | float) else ""
+
+
+def _lock_digests(wanted: list[Any], locked: Any) -> list[str]:
+    """What Helm 3 and Helm 2 would have written in the lock file."""
+
+    def canonical(entry: Any) -> dict[str, Any]:
+        fields = {key: dig(entry, key) if key in _HASHED[4:7] else _text(entry, key) for key in _HASHED}
+        kept = {key: value for key, value in fields.items() if value or key in ("name", "repository")}
+        return {key: json.loads(json.dumps(value, sort_keys=True)) for key, value in kept.items()}
+
+    def hashed(value: Any) -> str:
+        text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+        text = re.sub("[<>&\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+        return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+    asked = [canonical(each) for each in wanted]
+    given = [canonical(each) for each in locked] if isinstance(locked, list) else None
+    return [hashed([asked, given]), hashed({"dependencies": asked})]

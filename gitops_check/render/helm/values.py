@@ -1,0 +1,203 @@
+"""The values that a source gives its chart: files, inline values and parameters."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from gitops_check.argocd.globs import path_match
+from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.manifests.shapes import list_at, map_at, text_at, texts_at
+from gitops_check.render.job import Job
+from gitops_check.render.paths import is_file, on_default_branch, suggestion, title, uncommitted
+from gitops_check.render.refs import RefUnavailable, ref_tree
+from gitops_check.render.result import TreeFile
+from gitops_check.render.tools.copy import to_yaml
+from gitops_check.render.tools.toolbox import RULE
+from gitops_check.sources.tree import OutsideTree, Tree
+
+_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
+_MISSING = "value-file-missing"
+
+
+class Input(NamedTuple):
+    content: TreeFile | bytes
+    # For messages.
+    title: str
+    field: FieldPath
+
+
+@dataclass
+class Values:
+    # Weakest first.
+    files: list[Input] = field(default_factory=list)
+    file_parameters: dict[str, Input] = field(default_factory=dict)
+    flags: list[str] = field(default_factory=list)
+
+
+class _Entry(NamedTuple):
+    written: str
+    field: FieldPath
+    # None for a URL.
+    tree: Tree | None
+    path: str
+
+
+def values_of(job: Job) -> Values:
+    """Checks every file that it can, also when the chart itself could not be fetched."""
+    helm = map_at(job.source.raw, "helm")
+    values, problems = Values(), list[Failure | RefUnavailable]()
+    entries = []
+    for index, written in enumerate(texts_at(helm, "valueFiles")):
+        try:
+            entries.append(_locate(job, written, ("helm", "valueFiles", index)))
+        except (Failure, RefUnavailable) as problem:
+            problems.append(problem)
+    seen = {(each.tree, is_file(each.tree, each.path)) for each in entries if each.tree and not _is_glob(each)}
+    for entry in entries:
+        try:
+            for found in _expand(job, entry, optional=helm.get("ignoreMissingValueFiles") is True):
+                content = found.content
+                if _is_glob(entry) and isinstance(content, TreeFile) and (content.tree, content.path) in seen:
+                    continue
+                if all(content != each.content for each in values.files) or isinstance(content, bytes):
+                    values.files.append(found)
+        except Failure as problem:
+            problems.append(problem)
+    job.value_files += [each.content for each in values.files if isinstance(each.content, TreeFile)]
+    for index, each in enumerate(list_at(helm, "fileParameters")):
+        try:
+            name = _file_parameter_name(text_at(each, "name"), index)
+            entry = _locate(job, text_at(each, "path"), ("helm", "fileParameters", index, "path"))
+            values.file_parameters[name] = _read(job, entry)
+        except (Failure, RefUnavailable) as problem:
+            problems.append(problem)
+    if problems:
+        raise next((each for each in problems if isinstance(each, Failure) and each.certain), problems[0])
+
+    if helm.get("valuesObject") is not None:
+        values.files.append(Input(to_yaml(helm["valuesObject"]), "helm.valuesObject", ("helm", "valuesObject")))
+    elif inline := text_at(helm, "values"):
+        values.files.append(Input(inline.encode(errors="replace"), "helm.values", ("helm", "values")))
+    parameters = {
+        ("--set-string" if map_at(each).get("forceString") else "--set", text_at(each, "name")): text_at(each, "value")
+        for each in list_at(helm, "parameters")
+    }
+    values.flags = [f"{flag}={name}={_escape(job.substitute(text))}" for (flag, name), text in parameters.items()]
+    return values
+
+
+def _escape(value: str) -> str:
+    return value if value.startswith("{") and value.endswith("}") else re.sub(r"(?<!\\),", r"\\,", value)
+
+
+def _file_parameter_name(name: str, index: int) -> str:
+    # Helm would take what follows an = for a path on this machine.
+    if "=" in re.sub(r"\\.", "", name):
+        message = f'the file parameter "{name}" has an = in its name'
+        raise Failure(RULE, message, "give the file in path", field=("helm", "fileParameters", index, "name"))
+    return name
+
+
+def _locate(job: Job, written: str, field: FieldPath) -> _Entry:
+    name, _, rest = written.partition("/")
+    if job.refs and name in job.refs:
+        tree, path = ref_tree(job, job.refs[name], field), job.substitute(rest).lstrip("/")
+    elif scheme := _SCHEME.match(path := job.substitute(written)):
+        allowed = job.settings.data.get("helm.valuesFileSchemes", "https,http").lower().replace(" ", "").split(",")
+        if scheme[1].lower() not in allowed:
+            message = f'Argo CD does not allow the scheme {scheme[1]} of the value file "{written}"'
+            hint = "use a file in the repository, or list the scheme in helm.valuesFileSchemes of argocd-cm"
+            raise Failure(RULE, message, hint, certain=job.target.settings_known or scheme[1] == "file", field=field)
+        return _Entry(written, field, None, path)
+    elif hasattr(job, "tree"):
+        tree, path = job.tree, path.lstrip("/") if path.startswith("/") else posixpath.join(job.folder, path)
+    else:
+        raise RefUnavailable
+    try:
+        tree.resolve(path)
+    except OutsideTree:
+        where = "chart" if job.source.chart and name not in (job.refs or ()) else "repository"
+        hint = "name a file inside it; another repository's needs a second source with a ref"
+        raise Failure(_MISSING, f'the value file "{written}" is outside the {where}', hint, field=field) from None
+    return _Entry(written, field, tree, posixpath.normpath(path))
+
+
+def _is_glob(entry: _Entry) -> bool:
+    return entry.tree is not None and any(char in entry.path for char in "*?[")
+
+
+def _expand(job: Job, entry: _Entry, *, optional: bool) -> list[Input]:
+    if entry.tree and _is_glob(entry):
+        paths = [path for pattern in _alternatives(entry.path) for path in _glob(entry.tree, "", pattern.split("/"))]
+        found = [Input(TreeFile(entry.tree, path), path, entry.field) for path in paths]
+        if not found and not optional:
+            message = f'no value file matches "{entry.written}" in {title(entry.tree)}'
+            raise Failure(_MISSING, message, "mend the pattern, or set ignoreMissingValueFiles", field=entry.field)
+        return found
+    return [] if optional and entry.tree and entry.tree.resolve(entry.path) is None else [_read(job, entry)]
+
+
+def _alternatives(pattern: str) -> list[str]:
+    done: list[str] = []
+    pending = [pattern]
+    while pending and len(done) < 1000:
+        if braces := re.search(r"\{([^{}]*)\}", pattern := pending.pop()):
+            pending += [pattern[: braces.start()] + each + pattern[braces.end() :] for each in braces[1].split(",")]
+        else:
+            done.append(pattern)
+    return sorted(done)
+
+
+def _glob(tree: Tree, folder: str, steps: list[str]) -> Iterator[str]:
+    """In doublestar's order: a folder's own files come before those of its subfolders."""
+    places = [folder]
+    for number, step in enumerate(steps, 1):
+        if step == "**":
+            places = [each for each in tree.folders if any(f"{each}/".startswith(f"{p}/") or not p for p in places)]
+            places.sort(key=lambda each: each.split("/"))
+            if number < len(steps):
+                continue
+        pattern = step.replace("[!", "[^")
+        matches = [(p, name) for p in places for name in tree.folders.get(p, ()) if path_match(pattern, name)]
+        places = []
+        for parent, name in matches:
+            try:
+                places += filter(None, [tree.resolve(name, parent)])
+            except OutsideTree:
+                continue
+    return (each for each in places if each in tree.entries)
+
+
+def _read(job: Job, entry: _Entry) -> Input:
+    tree = entry.tree
+    if not tree:
+        return Input(_download(job, entry), entry.written, entry.field)
+    if real := is_file(tree, entry.path):
+        return Input(TreeFile(tree, real), real, entry.field)
+    if tree.resolve(entry.path) is not None:
+        raise Failure(_MISSING, f'the value file "{entry.written}" is a folder', "name a file", field=entry.field)
+    name = entry.written.partition("/")[0]
+    lender = (job.refs or {}).get(name)
+    hint = on_default_branch(job, lender or job.source, entry.path)
+    if not hint and (lender or not name):
+        hint = suggestion(tree, entry.path, tree.entries)
+        hint = hint and hint.replace('"', f'"{name}/', 1)
+    hint = hint or suggestion(tree, entry.path, tree.entries, job.folder) or uncommitted(tree, entry.path)
+    if not hint and job.source.chart and not lender:
+        hint = "that path is inside the chart; a file in Git needs a second source with a ref, and $REF/ before it"
+    looked = "" if entry.path == entry.written else f" ({entry.path})"
+    message = f'the value file "{entry.written}"{looked} does not exist in {title(tree)}'
+    raise Failure(_MISSING, message, hint or "add the file, or set ignoreMissingValueFiles", field=entry.field)
+
+
+def _download(job: Job, entry: _Entry) -> bytes:
+    scheme = entry.path.partition(":")[0].lower()
+    if scheme not in ("http", "https"):
+        cause = f"{scheme}:// value files need a Helm plugin"
+        raise Failure(RULE, cause, certain=False, field=entry.field, cause=cause)
+    try:
+        return job.fetcher.download(entry.path, job.target.access, rule=_MISSING)
+    except Failure as failure:
+        raise replace(failure, message=f"a value file could not be downloaded: {failure}", field=entry.field) from None

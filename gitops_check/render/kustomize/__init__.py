@@ -1,0 +1,1 @@
+"""Renders a kustomization, with its remote bases and charts."""

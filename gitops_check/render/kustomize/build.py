@@ -1,0 +1,137 @@
+"""Runs `kustomize edit` and `kustomize build` as Argo CD does."""
+
+import contextlib
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from gitops_check.base.cache import digest
+from gitops_check.base.failure import Failure
+from gitops_check.base.process import Output
+from gitops_check.base.recent import Recent
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.shapes import map_at
+from gitops_check.render.directory import render_files
+from gitops_check.render.helm.capabilities import Versions, doubt, versions_digest, versions_for
+from gitops_check.render.job import Job
+from gitops_check.render.kustomize.closure import Closure
+from gitops_check.render.kustomize.options import BuildOptions, check_version, edit_commands
+from gitops_check.render.memory import serial
+from gitops_check.render.output.outcomes import Outcome
+from gitops_check.render.output.parsing import parse
+from gitops_check.render.tools.copy import place_of
+from gitops_check.render.tools.messages import error_of, one_line
+from gitops_check.render.tools.toolbox import RULE
+
+_WHOLE_TREE = "whole tree"
+
+
+class _Known(NamedTuple):
+    """A closure that needed nothing but its own tree, so it need not be followed again."""
+
+    digest: str
+    reads: tuple[str, ...]
+    uses_helm: bool
+
+
+_closures = Recent[_Known](100_000, lambda known: 5 + len(known.reads))
+
+
+def render_kustomize(job: Job) -> tuple[Manifest, ...]:
+    version = check_version(job)
+    try:
+        return _Build(job).outcome().unwrap()
+    except Failure as failure:
+        if not version or not failure.certain:
+            raise
+        cause = f"Kustomize {version} is not installed"
+        raise replace(failure, message=f"{failure} ({cause}, and may differ)", certain=False, cause=cause) from None
+
+
+class _Build:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._options = BuildOptions.of(job)
+        self._edits = edit_commands(job)
+        self._versions = versions_for(job, "kustomize")
+
+    def outcome(self) -> Outcome:
+        job = self._job
+        asked = (serial(job.tree), job.folder, self._options, json.dumps(map_at(job.source.raw, "kustomize")))
+        if (known := _closures.get(asked)) and (outcome := job.outcomes.recent(self._key(known))) and not outcome.retry:
+            job.reads = known.reads
+            return outcome
+        closure = Closure(job, self._options)
+        job.reads = tuple(closure.reads)
+        if closure.problems:
+            problem = max(closure.problems, key=lambda each: each.certain)
+            if not problem.certain:
+                job.guessed = _guess(job, closure)
+            raise problem
+        known = _Known(closure.digest, job.reads, closure.uses_helm)
+        if not closure.remotes.count:
+            _closures.put(asked, known)
+        outcome = job.outcomes.get(key := self._key(known), lambda: self._run(closure, {}))
+        if outcome.retry == _WHOLE_TREE:
+            return job.outcomes.get(digest(key, job.tree.digest), lambda: self._run(closure, _everything(job)))
+        return outcome
+
+    def _key(self, known: _Known) -> str:
+        tools = self._job.tools
+        helm = (tools.identity("helm"), versions_digest(self._versions)) if known.uses_helm else ()
+        rest = repr((self._options, self._edits, self._job.target.settings_known))
+        return digest("kustomize", tools.identity("kustomize"), known.digest, rest, *helm)
+
+    def _run(self, closure: Closure, beneath: dict[str, bytes]) -> Outcome:
+        job = self._job
+        with job.tools.scratch(files := beneath | closure.copy.contents()) as scratch:
+            for field, command in self._edits:
+                done = job.tools.run([job.tools.path("kustomize"), *command], scratch, place_of(job.folder))
+                # A kustomization that it cannot read is better explained by the build.
+                if done.status and "invalid Kustomization" not in (error := error_of("kustomize", done, scratch)):
+                    message = f"Kustomize refuses {field}: {one_line(error.partition('Usage:')[0])}"
+                    hint = f"set force{field[0].upper()}{field[1:]} to replace it" if "already in" in error else None
+                    return Outcome(failure=Failure(RULE, message, hint, field=("kustomize", field)))
+            done = self._build(closure, scratch, self._versions)
+            if done.status:
+                return self._failed(closure, files, scratch, error_of("kustomize", done, scratch))
+        return parse([("", done.stdout.decode(errors="replace"))], whole=job.outcomes.whole)
+
+    def _build(self, closure: Closure, scratch: Path, versions: Versions) -> Output:
+        tools = self._job.tools
+        argv = [tools.path("kustomize"), "build", place_of(self._job.folder)]
+        if self._options.unrestricted:
+            argv.append("--load-restrictor=LoadRestrictionsNone")
+        if not closure.uses_helm:
+            return tools.run(argv, scratch)
+        argv += ["--enable-helm", f"--helm-command={tools.path('helm')}", *versions.flags("--helm-")]
+        return tools.run(argv, scratch, readable=[Path(tools.path("helm"))])
+
+    def _failed(self, closure: Closure, files: dict[str, bytes], scratch: Path, error: str) -> Outcome:
+        from gitops_check.render.kustomize.errors import explain
+
+        def cause(text: str) -> str:
+            return text.partition(": unable to run:")[0]
+
+        def error_on(other: Versions) -> str:
+            again = self._build(closure, scratch, other)
+            return cause(error_of("kustomize", again, scratch)) if again.status else ""
+
+        failure = explain(error, self._job, closure)
+        if closure.uses_helm:
+            failure = doubt(failure, cause(error), self._versions, files, error_on)
+        absent = "no such file or directory" in error or "cannot find the" in error
+        return Outcome(failure=failure, retry=_WHOLE_TREE if absent else "")
+
+
+def _everything(job: Job) -> dict[str, bytes]:
+    return {place_of(path): job.tree.read(path) for path, entry in job.tree.entries.items() if not entry.link}
+
+
+def _guess(job: Job, closure: Closure) -> tuple[Manifest, ...]:
+    found: list[Manifest] = []
+    for path in closure.resources:
+        with contextlib.suppress(Failure):
+            found += render_files(job, (path,))
+    return tuple(found)

@@ -1,0 +1,232 @@
+"""Follows everything that a kustomization names, and plans a copy in which all of it is local."""
+
+import contextlib
+import posixpath
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from gitops_check.base.cache import digest
+from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.manifests.compose import YamlError
+from gitops_check.manifests.documents import documents
+from gitops_check.manifests.shapes import dig, list_at, text_at
+from gitops_check.render.job import Job
+from gitops_check.render.kustomize import fields
+from gitops_check.render.kustomize.entries import Entry, Layer, kustomization_in, lacks_kustomization
+from gitops_check.render.kustomize.options import BuildOptions, edited
+from gitops_check.render.kustomize.remotes import Remotes
+from gitops_check.render.kustomize.urls import is_download, remote_base
+from gitops_check.render.memory import load_file
+from gitops_check.render.output.parsing import unreadable
+from gitops_check.render.paths import is_file, relative
+from gitops_check.render.tools.copy import Copy, place_of, to_yaml
+from gitops_check.render.tools.toolbox import RULE
+
+Changes = dict[FieldPath, Any]
+
+
+class Closure:
+    """Kustomize itself only ever meets paths that were checked here, so it cannot be led out of the copy."""
+
+    def __init__(self, job: Job, options: BuildOptions) -> None:
+        self._job, self._options = job, options
+        self.copy = Copy()
+        self.remotes = Remotes(job, self.copy)
+        self.problems: list[Failure] = []
+        # In the source's own tree: every file, and those that are listed as resources.
+        self.reads: dict[str, None] = {}
+        self.resources: dict[str, None] = {}
+        # By place in the copy.
+        self.layers: dict[str, Layer] = {}
+        self.uses_helm = False
+        # A kustomization to visit and, if what it gives configures plugins, the one that loads them.
+        self._pending: list[tuple[Layer, Layer | None]] = [(Layer(job.tree, job.folder), None)]
+        seen = set()
+        for layer, user in self._pending:
+            if (key := (layer.place, user and user.place)) not in seen:
+                seen.add(key)
+                with self._collecting():
+                    self._visit(layer, user, top=len(seen) == 1)
+
+    @contextlib.contextmanager
+    def _collecting(self) -> Iterator[None]:
+        """One entry that cannot be followed does not hide a fault in the next."""
+        try:
+            yield
+        except Failure as problem:
+            self.problems.append(problem)
+
+    def _visit(self, layer: Layer, user: Layer | None, *, top: bool) -> None:
+        names = kustomization_in(layer.tree, layer.folder)
+        if not names or not (file := is_file(layer.tree, names[0])):
+            hint = f"{lacks_kustomization(layer.tree, layer.folder)}, or remove the kustomize block"
+            raise Failure(RULE, f"{layer.folder or 'the root folder'} has no kustomization", hint, field=("path",))
+        layer = replace(layer, file=file)
+        if len(names) > 1:
+            raise Entry(layer, (), "").blame(Failure(RULE, f"there are both {names[0]} and {names[1]}", "keep one"))
+        try:
+            original = document = load_file(layer.tree, file)
+        except YamlError as error:
+            failure = unreadable(file, error)
+            raise Entry(layer, (), "").blame(failure) if layer.via else failure from None
+        if top and isinstance(document, dict):
+            document, added = edited(self._job, document)
+            layer = replace(layer, added=added)
+        self.layers[layer.place] = layer
+        plain = not isinstance(document, dict) or {key.casefold() for key in document} <= fields.PLAIN_FIELDS
+        if user and not plain and any(self._options):
+            message = f"{file} transforms plugin configurations, so the files that they read are not known"
+            raise Entry(layer, (), "").blame(Failure(RULE, message, certain=False))
+
+        changes: Changes = {}
+        self._follow(layer, document, fields.RESOURCES, changes, lambda entry: self._resource(entry, user))
+        self._follow(layer, document, fields.PLUGINS, changes, self._plugin)
+        self._follow(layer, document, fields.FILES, changes, self._file)
+        for at, chart in fields.values_at(document, "helmCharts.*"):
+            self._chart(layer, at, chart, fields.text_of(document, "helmGlobals.chartHome"), changes)
+        for at, chart in fields.values_at(document, "helmChartInflationGenerator.*"):
+            self._chart(layer, at, chart, fields.text_of(chart, "chartHome"), changes, fields.OLD_CHART_FIELDS)
+        self._take(layer, file, names[0])
+        if changes or document is not original:
+            self.copy.add_bytes(place_of(names[0], layer.root), to_yaml(fields.changed(document, changes)))
+
+    def _follow(
+        self,
+        layer: Layer,
+        document: Any,
+        patterns: tuple[str, ...],
+        changes: Changes,
+        follow: Callable[[Entry], str],
+        at: FieldPath = (),
+    ) -> None:
+        """`follow` gives the entry as the copy needs it: with no symlink and no URL."""
+        for path, text in fields.entries(document, patterns, at):
+            with self._collecting():
+                if (new := follow(Entry(layer, path, text))) != text:
+                    changes[path] = new
+
+    def _take(self, layer: Layer, real: str, path: str | None = None) -> None:
+        self.copy.add_file(place_of(path or real, layer.root), layer.tree, real)
+        if not layer.via:
+            self.reads[real] = None
+
+    def _resource(self, entry: Entry, user: Layer | None) -> str:
+        layer = entry.layer
+        if is_download(entry.text) or (remote_base(entry.text) and entry.resolve() is None):
+            fetched = self.remotes.resource(entry)
+            if isinstance(fetched, bytes):
+                return self.remotes.store(layer, self._configurations(entry, user, fetched) if user else fetched)
+            return self._descend(entry, fetched, user)
+        if (real := entry.resolve()) is None:
+            raise entry.missing()
+        if real not in layer.tree.entries:
+            return self._descend(entry, Layer(layer.tree, real, root=layer.root, via=layer.via), user)
+        spelt = self._local_file(entry, real)
+        if user:
+            self.copy.add_bytes(place_of(real, layer.root), self._configurations(entry, user, layer.tree.read(real)))
+        elif not layer.via:
+            self.resources[real] = None
+        return spelt
+
+    def _descend(self, entry: Entry, below: Layer, user: Layer | None) -> str:
+        if not kustomization_in(below.tree, below.folder):
+            raise entry.fault("a folder with no kustomization", lacks_kustomization(below.tree, below.folder))
+        self._pending.append((below, user))
+        return _spelling(entry, below.place)
+
+    def _file(self, entry: Entry) -> str:
+        if entry.path[-1] != "path" and str(entry.path[-2:][0]).casefold() == "files":
+            key, _, path = entry.text.rpartition("=")
+            new = self._file(entry._replace(path=(*entry.path, "path"), text=path))
+            return entry.text if new == path else f"{key or posixpath.basename(path)}={new}"
+        if is_download(entry.text):
+            return self.remotes.store(entry.layer, self.remotes.download(entry))
+        if (real := entry.resolve()) is None:
+            if str(entry.path[-2:][0]).casefold() in ("patchesstrategicmerge", "paths") and _inline(entry.text):
+                return entry.text
+            raise entry.missing()
+        if real not in entry.layer.tree.entries:
+            raise entry.fault("which is a folder", "name a file")
+        return self._local_file(entry, real)
+
+    def _local_file(self, entry: Entry, real: str) -> str:
+        layer = entry.layer
+        # A remote base is restricted whatever the options.
+        if layer.folder and not real.startswith(f"{layer.folder}/") and (layer.via or not self._options.unrestricted):
+            raise entry.restricted(real, certain=self._job.target.settings_known or bool(layer.via))
+        self._take(layer, real)
+        return _spelling(entry, place_of(real, layer.root))
+
+    def _plugin(self, entry: Entry) -> str:
+        if _inline(entry.text) and entry.resolve() is None:
+            return self._configurations(entry, entry.layer, entry.text.encode(errors="replace")).decode()
+        return self._resource(entry, entry.layer)
+
+    def _configurations(self, entry: Entry, user: Layer, data: bytes) -> bytes:
+        """Follows the paths in plugins' configurations. They are relative to the kustomization that loads them."""
+        found = list(documents(data))
+        if error := next((each.error for each in found if each.error), None):
+            raise entry.fault(f"which is not valid YAML: {error}", None, certain=not error.limit)
+        # Faults are reported at the entry, where that is in the loading kustomization itself.
+        at = (*(entry.path if entry.layer is user else ()), "configuration")
+        changes: Changes = {}
+        values = [each.value for each in found]
+        pending: list[tuple[FieldPath, Any]] = [((*at, index), each) for index, each in enumerate(values)]
+        for path, value in pending:
+            kind = text_at(value, "kind")
+            if kind.endswith("List"):
+                pending += [((*path, "items", index), each) for index, each in enumerate(list_at(value, "items"))]
+            elif dig(value, "apiVersion") != "builtin" and kind:
+                cause = "Kustomize plugins are not run"
+                problem = f"which needs the plugin {kind}, and {cause}"
+                raise entry.fault(problem, "only Argo CD can render this source", certain=False, cause=cause)
+            elif kind == "HelmChartInflationGenerator":
+                self._chart(user, path, value, fields.text_of(value, "chartHome"), changes)
+            else:
+                self._follow(user, value, fields.PLUGIN_FILES.get(kind, ()), changes, self._file, path)
+        # Kustomize reads a merge key differently, so it gets what was checked.
+        if not changes and b"<<" not in data:
+            return data
+        values = fields.changed(values, {path[len(at) :]: new for path, new in changes.items()})
+        return b"\n---\n".join(map(to_yaml, values))
+
+    def _chart(
+        self, layer: Layer, at: FieldPath, chart: Any, home: str, changes: Changes, names: dict[str, str] | None = None
+    ) -> None:
+        names = names or {}
+        name, version, url = (fields.text_of(chart, names.get(each, each)) for each in ("name", "version", "repo"))
+        entry = Entry(layer, at, name)
+        if not self._options.helm:
+            hint = "add --enable-helm to kustomize.buildOptions in argocd-cm, or deploy the chart as a Helm source"
+            cause = None if self._job.target.settings_known else "Argo CD's kustomize.buildOptions are not known"
+            problem = "a Helm chart, which Kustomize renders only with --enable-helm"
+            raise entry.fault(problem, hint, certain=not cause, cause=cause)
+        self.uses_helm = True
+        self._follow(layer, chart, tuple(names.get(each, each) for each in fields.CHART_FILES), changes, self._file, at)
+        with self._collecting():
+            if fields.text_of(chart, "releaseName").startswith("-") or ".." in f"{name}/{version}".split("/"):
+                raise entry.fault("whose name, version or releaseName would be read as an option or a path", "mend it")
+            path = posixpath.join(home or "charts", f"{name}-{version}" if version and url else "", name)
+            real = entry._replace(text=path).resolve()
+            place = posixpath.normpath(posixpath.join(layer.place, path))
+            if real is not None and real in layer.tree.folders:
+                reads = self.copy.add_folder(place, layer.tree, real).reads
+                self.reads |= dict.fromkeys(() if layer.via else reads)
+            elif url:
+                self.copy.add_folder(place, self.remotes.chart(entry, url, version), "")
+            else:
+                raise entry._replace(text=path).missing()
+
+    @property
+    def digest(self) -> str:
+        return digest(self.copy.digest, self._job.folder)
+
+
+def _spelling(entry: Entry, place: str) -> str:
+    same = posixpath.normpath(posixpath.join(entry.layer.place, entry.text)) == place
+    return entry.text if same else relative(place, entry.layer.place)
+
+
+def _inline(text: str) -> bool:
+    return ":" in text and any(isinstance(each.value, dict) or each.error for each in documents(text))

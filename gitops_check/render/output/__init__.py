@@ -1,0 +1,1 @@
+"""Parses what a render gives, and caches it."""

@@ -1,0 +1,125 @@
+"""Turns a tool's output or a folder's files into slimmed manifests."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from gitops_check.argocd.slim import slim
+from gitops_check.base.failure import Failure
+from gitops_check.manifests.compose import YamlError
+from gitops_check.manifests.documents import Document, documents
+from gitops_check.manifests.manifest import Manifest, manifests_in
+from gitops_check.manifests.scalars import type_name
+from gitops_check.render.output.outcomes import Outcome
+from gitops_check.render.output.schemas import without_schemas
+from gitops_check.render.tools.toolbox import RULE
+
+# A file's path in the tree, and its text. A tool's output has no path.
+Text = tuple[str, str]
+# From here on, parsing would keep every other thread waiting for longer than a new process takes to start.
+_LARGE = 400_000
+_SOURCE = re.compile(r"^# Source: (.*?)\r?$", re.MULTILINE)
+
+
+def parse(texts: Sequence[Text], *, whole: bool) -> Outcome:
+    if not whole:
+        texts = [(path, without_schemas(text)) for path, text in texts]
+    if sum(len(text) for _, text in texts) > _LARGE:
+        from gitops_check.render.output.parsing_worker import parse_elsewhere
+
+        if outcome := parse_elsewhere(texts, whole):
+            return outcome
+    return parse_here(texts, whole)
+
+
+def parse_here(texts: Sequence[Text], whole: bool) -> Outcome:
+    readers: dict[str, Callable[[str, str], Iterator[Manifest]]] = {"": _output, "json": _json, "jsonnet": _jsonnet}
+    found = (each for path, text in texts for each in readers.get(path.rpartition(".")[2], _yaml)(path, text))
+    try:
+        return Outcome(tuple(found if whole else map(slim, found)))
+    except Failure as failure:
+        return Outcome(failure=failure.with_traceback(None))
+
+
+def unreadable(path: str, error: YamlError) -> Failure:
+    problem = "was not read" if error.limit else "is not valid YAML"
+    return Failure(RULE, f"{path} {problem}: {error}", certain=not error.limit, file=path, line=error.line)
+
+
+def _fault(value: Any) -> str | None:
+    """Why Argo CD would not take the value for an object."""
+    if not isinstance(value, dict):
+        return f"is a {type_name(value)}, not a Kubernetes object"
+    items = value.get("items")
+    for each in [value, *items] if isinstance(items, list) else [value]:
+        if not isinstance(each, dict):
+            return f"has a {type_name(each)} among its items"
+        if not each.get("kind") or not isinstance(each["kind"], str):
+            return "has no kind" if each is value else "has an item with no kind"
+        if str(each.get("apiVersion")).count("/") > 1:
+            return "has an apiVersion that is not group/version"
+    return None
+
+
+def _yaml(path: str, text: str) -> Iterator[Manifest]:
+    started = False
+    for document in documents(text):
+        if not document.error and not _fault(document.value):
+            started = True
+            yield from manifests_in(document, path)
+        elif not started and not all(word in text for word in ("apiVersion:", "kind:", "metadata:")):
+            return
+        elif document.error:
+            raise unreadable(path, document.error)
+        else:
+            message = f"{path}: the document at line {document.line} {_fault(document.value)}"
+            raise Failure(RULE, message, "mend or remove that document", file=path, line=document.line)
+
+
+def _json(path: str, text: str) -> Iterator[Manifest]:
+    hint = "Argo CD reads every .json file here as one object; if this is none, list it in directory.exclude"
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        message = f"{path} is not one JSON value: line {error.lineno}: {error.msg.lower()}"
+        raise Failure(RULE, message, hint, file=path, line=error.lineno) from None
+    except (RecursionError, ValueError):
+        pass  # past one of our limits, which reading it as a document names
+    for document in documents(text):
+        if document.error:
+            raise unreadable(path, document.error)
+        if fault := _fault(document.value):
+            raise Failure(RULE, f"{path} {fault}", hint, file=path, line=1)
+        yield from manifests_in(document, path)
+
+
+def _jsonnet(path: str, text: str) -> Iterator[Manifest]:
+    """`text` is what the file evaluated to, as the one field of an object."""
+    document = next(documents(text))
+    if document.error:
+        raise unreadable(path, document.error)
+    result = document.value["result"]
+    for value in result if isinstance(result, list) else [result]:
+        if value is None:
+            continue
+        if fault := _fault(value):
+            hint = "it must give an object or a list of objects; name a library .libsonnet"
+            raise Failure(RULE, f"what {path} gives {fault}", hint, file=path)
+        yield from manifests_in(Document("", 1, value), path, verbatim=False)
+
+
+def _output(_: str, text: str) -> Iterator[Manifest]:
+    """A manifest's file is the template as Helm names it."""
+    template = None
+    for document in documents(text):
+        if found := _SOURCE.search(document.text, 0, 2000):
+            template = found[1]
+        what = f"the output of {template}" if template else "the output"
+        if document.error:
+            message = f"{what} cannot be read as YAML: {document.error.cause}"
+            raise Failure(RULE, message, certain=not document.error.limit, file=template)
+        if fault := _fault(document.value):
+            hint = "check for a {{- or -}} that joins two lines, or a value written outside its if"
+            raise Failure(RULE, f"a document in {what} {fault}", hint if template else None, file=template)
+        yield from manifests_in(document, template, verbatim=False)

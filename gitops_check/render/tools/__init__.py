@@ -1,0 +1,1 @@
+"""Runs helm and kustomize on a private copy of the files that they need."""

@@ -1,0 +1,107 @@
+"""The files that a tool gets to see. A plan, until a render is not in the cache."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from gitops_check.base.cache import digest
+from gitops_check.base.failure import Failure
+from gitops_check.base.recent import Recent
+from gitops_check.render.memory import serial
+from gitops_check.render.tools.toolbox import RULE
+from gitops_check.sources.tree import OutsideTree, Tree
+
+# Where the source's own tree goes.
+REPOSITORY = "repository"
+# Symlinks to folders can multiply a few files without end.
+_MOST_FILES = 100_000
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+class Listing(NamedTuple):
+    # By path below the folder: the file's real path in the tree.
+    files: Mapping[str, str]
+    reads: tuple[str, ...]
+    digest: str
+    # Symlinks that lead nowhere.
+    dangling: tuple[str, ...]
+
+
+_listings = Recent[Listing](50_000, lambda found: 2 + len(found.files))
+
+
+def listing(tree: Tree, folder: str) -> Listing:
+    """Every file below the folder, through symlinks."""
+    return _listings.make((serial(tree), folder), lambda: _list(tree, folder))
+
+
+def _list(tree: Tree, folder: str) -> Listing:
+    files: dict[str, str] = {}
+    dangling = []
+    pending = [("", folder)]
+    for prefix, real in pending:
+        if gap := tree.gap_under(real):
+            raise gap
+        for path in tree.files_under(real):
+            name = prefix + path[len(real) :].lstrip("/")
+            try:
+                target = tree.resolve(path) if tree.entries[path].link else path
+            except OutsideTree:
+                message = f"the symlink {path} leads out of the repository, so it was not followed"
+                raise Failure(RULE, message, certain=False, file=path) from None
+            if target and target in tree.entries:
+                files[name] = target
+            elif target is not None:
+                pending.append((name + "/", target))
+            else:
+                dangling.append(path)
+            if len(files) + len(pending) > _MOST_FILES or name.count("/") > 100:
+                message = f"{folder or '.'} holds more than {_MOST_FILES:,} files, or symlinks that form a loop"
+                raise Failure(RULE, message, certain=False)
+    total = digest(*(f"{name}\0{tree.entries[path].digest}" for name, path in files.items()))
+    return Listing(files, tuple(files.values()), total, tuple(dangling))
+
+
+class Copy:
+    """Holds only regular files, so that nothing in it leads out of it. A later file replaces an earlier one."""
+
+    def __init__(self) -> None:
+        self._digests: list[str] = []
+        self._parts: list[Callable[[], Mapping[str, bytes]]] = []
+
+    @property
+    def digest(self) -> str:
+        return digest("\0".join(self._digests))
+
+    def add(self, place: str, identity: str, read: Callable[[], bytes]) -> None:
+        self._digests += (place, identity)
+        self._parts.append(lambda: {place: read()})
+
+    def add_bytes(self, place: str, data: bytes) -> None:
+        self.add(place, digest(data), lambda: data)
+
+    def add_file(self, place: str, tree: Tree, path: str) -> None:
+        self.add(place, tree.entries[path].digest, lambda: tree.read(path))
+
+    def add_folder(self, place: str, tree: Tree, folder: str, without: tuple[str, ...] = ()) -> Listing:
+        found = listing(tree, folder)
+        self._digests += (place, found.digest, *without)
+        self._parts.append(
+            lambda: {f"{place}/{name}": tree.read(path) for name, path in found.files.items() if name not in without}
+        )
+        return found
+
+    def contents(self) -> dict[str, bytes]:
+        """By place. Reading may have to wait for a server."""
+        return {place: data for part in self._parts for place, data in part().items()}
+
+
+def place_of(folder: str, root: str = REPOSITORY) -> str:
+    return f"{root}/{folder}" if folder else root
+
+
+def to_yaml(value: Any) -> bytes:
+    """JSON, which keeps every type, in the subset that YAML parsers read the same way."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace")

@@ -1,0 +1,1 @@
+"""Fetches charts from Helm repositories, and charts and artifacts from OCI registries."""

@@ -1,0 +1,1 @@
+"""Fetches commits from Git servers, and reads Git repositories on disk."""

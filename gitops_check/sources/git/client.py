@@ -1,0 +1,165 @@
+"""Runs the git commands that talk to a server."""
+
+import contextlib
+import os
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from gitops_check.base import limits
+from gitops_check.base.cache import Cache
+from gitops_check.base.failure import Failure
+from gitops_check.base.process import Output, Runner
+from gitops_check.sources.credentials import Credentials, basic
+from gitops_check.sources.git import errors as git_errors
+from gitops_check.sources.git.login import PROXIES, Login, argocd_login, bare_environment, user_login
+from gitops_check.sources.git.objects import NO_NETWORK, Objects, user_environment
+from gitops_check.sources.git.refs import Refs
+from gitops_check.sources.network import failures
+from gitops_check.sources.network.hosts import ANSWER_SECONDS, Hosts
+from gitops_check.sources.network.remote import Remote
+
+if TYPE_CHECKING:
+    from gitops_check.sources.git.github_app import GitHubApps
+    from gitops_check.sources.network.http import Http
+
+_FETCH = (
+    *("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1"),
+    *("-c", "fetch.writeCommitGraph=false", "-c", f"core.hooksPath={os.devnull}"),
+    *("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"),
+)
+
+
+class GitClient:
+    def __init__(self, cache: Cache, runner: Runner, hosts: Hosts) -> None:
+        self._cache = cache
+        self._runner = runner
+        self._hosts = hosts
+
+    def objects(self, folder: Path) -> Objects:
+        """A bare repository of our own."""
+        return Objects(folder, bare_environment() | NO_NETWORK | {"GIT_DIR": str(folder)}, self._runner)
+
+    def list(self, remote: Remote) -> Refs:
+        runner = replace(self._runner, seconds=min(self._runner.seconds, ANSWER_SECONDS))
+        with self._hosts.contacting(remote.address, remote.credentials["proxy"]), self.temporary() as folder:
+            started = time.monotonic()
+            try:
+                done = self._run(runner, remote, folder, ["ls-remote", "--symref"], [])
+            except Failure as failure:
+                if failure.cause or time.monotonic() - started < runner.seconds:
+                    raise
+                raise failures.unreachable(remote.address, f"no answer in {runner.seconds:g} s") from None
+            if done.status:
+                raise git_errors.explain(done.stderr, remote)
+        return Refs.listed(done.stdout.decode(errors="replace"))
+
+    def fetch(self, remote: Remote, folder: Path, options: Sequence[str], refspecs: Sequence[str]) -> Output:
+        """The result is a success, or the server's refusal to give out what was asked for."""
+        with self._hosts.contacting(remote.address, remote.credentials["proxy"]):
+            return self._run(self._runner, remote, folder, [*_FETCH, *options], refspecs)
+
+    @contextlib.contextmanager
+    def temporary(self) -> Iterator[Path]:
+        with self._cache.scratch("repo-missing") as folder:
+            initialise(folder)
+            yield folder
+
+    def _run(self, runner: Runner, remote: Remote, folder: Path, command: Sequence[str], rest: Sequence[str]) -> Output:
+        def attempt(remote: Remote) -> Output:
+            url = remote.address.url
+            with self._login(remote) as login:
+                return runner.run(
+                    ["git", *command, "--", os.path.abspath(url) if url.startswith(".") else url, *rest],
+                    rule="repo-missing",
+                    cwd=folder,
+                    env=login.env | {"GIT_DIR": str(folder)},
+                    readable=login.readable,
+                    writable=[folder],
+                    network=True,
+                )
+
+        done = attempt(remote)
+        if done.status and self._hosts.server and git_errors.is_redirect(done.stderr):
+            done = attempt(remote := self._moved(remote))
+        if done.status and not git_errors.withholds(done.stderr):
+            if "No space left" in done.stderr and shutil.disk_usage(folder).free < limits.RENDER_BYTES:
+                self._cache.trim(0)
+            raise git_errors.explain(done.stderr, remote)
+        return done
+
+    def _login(self, remote: Remote) -> contextlib.AbstractContextManager[Login]:
+        if not self._hosts.server:
+            return contextlib.nullcontext(user_login(remote.address, remote.config, self._ssh_command))
+        ips = self._hosts.vet(remote.address.host)
+        if proxy := remote.credentials["proxy"]:
+            if remote.address.scheme == "ssh":
+                raise failures.trouble(
+                    remote.address, "the webhook does not use SSH through a proxy", "use an https URL"
+                )
+            self._hosts.vet(_proxy_host(proxy))
+        elif not ips and not any(name.lower() in PROXIES for name in os.environ):
+            raise failures.unreachable(remote.address, "its name does not resolve")
+        return argocd_login(
+            remote.address, remote.credentials, remote.access.settings, self._authorization(remote), ips
+        )
+
+    def _authorization(self, remote: Remote) -> str:
+        credentials, address = remote.credentials, remote.address
+        if credentials["bearerToken"]:
+            return f"Bearer {''.join(credentials['bearerToken'].split())}"
+        if credentials["password"]:
+            return basic(credentials["username"] or "x-access-token", credentials["password"])
+        if credentials["githubAppPrivateKey"] and address.scheme.startswith("http"):
+            return basic("x-access-token", self._github_apps.token(remote))
+        return basic(address.username, address.password) if address.username else ""
+
+    def _moved(self, remote: Remote) -> Remote:
+        """Where the server redirects to, as GitLab does for a URL without .git. Each step is vetted."""
+        url = f"{remote.address.shown.rstrip('/')}/info/refs?service=git-upload-pack"
+        end = self._http.request(remote, url, authorization=self._authorization(remote), limit=0).address
+        if not end.shown.endswith("/info/refs"):
+            raise remote.refused(certain=False)
+        end = replace(end, url=end.shown.removesuffix("/info/refs"))
+        if remote.address.shares_login_with(end):
+            return replace(
+                remote, address=replace(end, username=remote.address.username, password=remote.address.password)
+            )
+        route = Credentials({key: remote.credentials[key] for key in ("proxy", "noProxy")})
+        return replace(remote, address=end, credentials=route, access=replace(remote.access, complete=False))
+
+    @cached_property
+    def _http(self) -> "Http":
+        from gitops_check.sources.network.http import Http
+
+        return Http(self._hosts, self._runner.seconds)
+
+    @cached_property
+    def _github_apps(self) -> "GitHubApps":
+        from gitops_check.sources.git.github_app import GitHubApps
+
+        return GitHubApps(self._http)
+
+    @cached_property
+    def _ssh_command(self) -> str:
+        with self._cache.scratch("repo-missing") as folder:
+            return Objects(folder, user_environment(), self._runner).text("config", "core.sshCommand")
+
+
+def _proxy_host(proxy: str) -> str:
+    with contextlib.suppress(ValueError):
+        return urlsplit(proxy if "://" in proxy else f"//{proxy}").hostname or ""
+    return ""
+
+
+def initialise(folder: Path) -> None:
+    """Makes a bare repository, without a process and without the user's templates."""
+    for name in ("objects", "refs"):
+        (folder / name).mkdir(exist_ok=True)
+    (folder / "config").write_text("[core]\nrepositoryformatversion = 0\nbare = true\n")
+    (folder / "HEAD").write_text("ref: refs/heads/none\n")

@@ -1,0 +1,103 @@
+"""How Argo CD picks a commit from a repository's refs."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from gitops_check.argocd import semver
+from gitops_check.base.failure import Failure
+from gitops_check.base.suggest import did_you_mean
+
+HEADS, TAGS = "refs/heads/", "refs/tags/"
+FULL_SHA = re.compile(r"[0-9a-fA-F]{40}")
+SHA = re.compile(r"[0-9a-fA-F]{7,40}")
+
+
+class Target(NamedTuple):
+    commit: str
+    # Empty for a commit that was named by its hash.
+    ref: str = ""
+
+    @property
+    def title(self) -> str:
+        if self.ref.startswith(HEADS):
+            return f"branch {self.ref.removeprefix(HEADS)}"
+        if self.ref.startswith(TAGS):
+            return f"tag {self.ref.removeprefix(TAGS)}"
+        return self.ref or f"commit {self.commit[:7]}"
+
+
+@dataclass(frozen=True)
+class Refs:
+    # By full name, with annotated tags peeled.
+    commits: Mapping[str, str]
+    # The full name of the default branch, if it is known.
+    head: str = ""
+    _ranges: dict[tuple[str, str], str | None] = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def listed(cls, output: str) -> "Refs":
+        """From `git ls-remote --symref`."""
+        commits, head = {}, ""
+        for line in output.split("\n"):
+            value, _, name = line.partition("\t")
+            if name == "HEAD" and value.startswith("ref: "):
+                head = value.removeprefix("ref: ")
+            elif FULL_SHA.fullmatch(value):
+                commits[name.removesuffix("^{}")] = value
+        return cls(commits, head)
+
+    @cached_property
+    def branches(self) -> list[str]:
+        return [name.removeprefix(HEADS) for name in self.commits if name.startswith(HEADS)]
+
+    @cached_property
+    def tags(self) -> list[str]:
+        return [name.removeprefix(TAGS) for name in self.commits if name.startswith(TAGS)]
+
+    def find(self, revision: str, tag_prefix: str = "") -> Target | None:
+        """A range, then a name. Hashes are left to the caller."""
+        if semver.is_range(revision) and (tag := self._highest(revision, tag_prefix)):
+            return Target(self.commits[TAGS + tag], TAGS + tag)
+        if tag_prefix and semver.parse_version(revision):
+            revision = tag_prefix + revision
+        if revision == "HEAD":
+            commit = self.commits.get(self.head) or self.commits.get("HEAD")
+            return Target(commit, self.head or "HEAD") if commit else None
+        names = [HEADS + revision, TAGS + revision, f"refs/remotes/{revision}"]
+        if revision.startswith("refs/"):
+            names = [revision]
+        elif not revision.startswith(("heads/", "tags/", "remotes/")):
+            names.append(f"refs/{revision}")
+        return next((Target(self.commits[name], name) for name in names if name in self.commits), None)
+
+    def missing(self, url: str, revision: str) -> Failure:
+        hint = None
+        if not self.commits:
+            message = f"{url} is empty"
+        elif revision == "HEAD":
+            message, hint = f"{url} has no default branch", "name a branch in targetRevision"
+        elif semver.is_range(revision):
+            message = f'no tag of {url} matches "{revision}"'
+            hint = f"the highest is {latest}" if (latest := self._highest("*", "")) else None
+        elif SHA.fullmatch(revision):
+            message, hint = f'{url} has no commit, branch or tag "{revision}"', "push the commit, or correct the hash"
+        else:
+            message, hint = f'{url} has no branch or tag "{revision}"', self._suggest(revision)
+        return Failure("revision-missing", message, hint, field=("targetRevision",))
+
+    def _suggest(self, revision: str) -> str | None:
+        for plain in (revision.strip(), revision.partition("/")[2], f"v{revision}", revision.removeprefix("v")):
+            if plain in self.branches or plain in self.tags:
+                return f'did you mean "{plain}"?'
+        default = f'the default branch is "{self.head.removeprefix(HEADS)}"' if self.head else None
+        name = revision.removeprefix(HEADS).removeprefix(TAGS)
+        return did_you_mean(name, ["HEAD", *self.branches, *self.tags]) or default
+
+    def _highest(self, constraint: str, prefix: str) -> str | None:
+        if (constraint, prefix) not in self._ranges:
+            best = semver.highest(constraint, (tag.removeprefix(prefix) for tag in self.tags if tag.startswith(prefix)))
+            self._ranges[constraint, prefix] = best and prefix + best
+        return self._ranges[constraint, prefix]

@@ -1,0 +1,148 @@
+"""Commits from Git servers, each fetched without its history into one cached repository per URL."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gitops_check.base.cache import Cache, digest
+from gitops_check.base.failure import Failure
+from gitops_check.base.recent import Recent
+from gitops_check.sources.access import Access
+from gitops_check.sources.credentials import Credentials, credentials_for
+from gitops_check.sources.git.client import GitClient, initialise
+from gitops_check.sources.git.objects import Objects
+from gitops_check.sources.git.refs import FULL_SHA, HEADS, SHA, TAGS, Refs, Target
+from gitops_check.sources.memory import Answers
+from gitops_check.sources.network import failures
+from gitops_check.sources.network.address import masked, parse_address
+from gitops_check.sources.network.hosts import Hosts
+from gitops_check.sources.network.remote import Remote
+from gitops_check.sources.tree import Tree
+
+# How far back a short hash or a merge base is looked for. The first depth is cheap even where filters are off.
+DEPTHS = (50, 2000)
+# Every fetch adds a pack and every pack slows git down, so past this many a repository starts over.
+_PACKS = 200
+
+
+class Remotes:
+    def __init__(self, cache: Cache, client: GitClient, hosts: Hosts, trees: Recent[Tree]) -> None:
+        self._cache = cache
+        self._hosts = hosts
+        self._trees = trees
+        self._client = client
+        self._listings = Answers[Refs](age=hosts.server, capacity=200_000, weigh=lambda refs: 20 + len(refs.commits))
+        self._commits = Answers[str](age=hosts.server, capacity=5000)
+        self._objects = Recent[Objects](100)
+
+    def remote(self, url: str, access: Access, config: tuple[tuple[str, str], ...] = ()) -> Remote:
+        if not (address := parse_address(url)):
+            hint = "write it as https://host/path.git or git@host:path.git"
+            raise Failure("repo-missing", f'"{masked(url)}" is not a Git URL', hint, field=failures.URL)
+        if address.scheme == "file" and self._hosts.server:
+            message = f"{address.url} is on Argo CD's own disk, which the webhook cannot see"
+            raise Failure("repo-missing", message, "use an https or ssh URL", False, failures.URL)
+        secret, server = credentials_for(url, access), self._hosts.server
+        return Remote(address, secret if server else Credentials(), access, server, bool(secret.data), config)
+
+    def refs(self, remote: Remote) -> Refs:
+        return self._listings.get(remote.key, lambda: self._client.list(remote), remote.access.not_before)
+
+    def resolve(self, remote: Remote, revision: str, tag_prefix: str = "") -> Target:
+        if FULL_SHA.fullmatch(revision):
+            # The webhook asks even so: the listing shows that this login still opens the repository.
+            if self._hosts.server:
+                self.refs(remote)
+            return Target(revision.lower())
+        refs = self.refs(remote)
+        if target := refs.find(revision, tag_prefix):
+            return target
+        if not SHA.fullmatch(revision) or not refs.commits:
+            raise refs.missing(remote.address.shown, revision)
+        key = (remote.key, revision)
+        return Target(
+            self._commits.get(key, lambda: self._lengthen(remote, revision.lower()), remote.access.not_before)
+        )
+
+    def tree(self, remote: Remote, target: Target) -> Tree:
+        return self._trees.make((remote.name, target), lambda: self._read(remote, target))
+
+    @contextlib.contextmanager
+    def history(self, remote: Remote, refspecs: Sequence[str], depth: int) -> Iterator[Objects]:
+        """A throwaway repository with the last commits of those refs and, if the server can filter, no files."""
+        with self._client.temporary() as folder:
+            done = self._client.fetch(remote, folder, [f"--depth={depth}", "--filter=tree:0"], refspecs)
+            if done.status:
+                raise failures.trouble(remote.address, "the server does not give out that history", None)
+            yield self._client.objects(folder)
+
+    def _read(self, remote: Remote, target: Target) -> Tree:
+        key = remote.name
+        objects = self._objects.make(key, lambda: self._client.objects(self._cache.folder("git", key)))
+
+        def restore() -> None:
+            self._fetch(remote, target, key, suspect=True)
+
+        if not self._has(key, target.commit):
+            # Through the answers, so that a commit that cannot be had is asked for once.
+            self._commits.get((remote.key, target), lambda: self._fetch(remote, target, key), remote.access.not_before)
+        # The repository may have been evicted since, or damaged.
+        with contextlib.suppress(Failure, OSError):
+            return objects.tree(target.commit, target.title, restore)
+        restore()
+        return objects.tree(target.commit, target.title, restore)
+
+    def _has(self, key: str, commit: str) -> bool:
+        # Git writes the ref last, so it vouches for the whole commit.
+        return (self._cache.folder("git", key) / "refs" / "kept" / commit).exists()
+
+    def _fetch(self, remote: Remote, target: Target, key: str, *, suspect: bool = False) -> str:
+        """Makes sure that the cache has the commit. With `suspect`, a copy that is there is checked first."""
+        commit = target.commit
+        if not target.ref and not self._has(key, commit):
+            self.refs(remote)
+        with self._cache.locked("git", key, "repo-missing") as folder:
+            objects = self._client.objects(folder)
+            present = self._has(key, commit)
+            if present and not (suspect and objects.run("fsck", "--no-dangling", "--no-progress").status):
+                return commit
+            if present or len(list(folder.glob("objects/pack/*.pack"))) > _PACKS:
+                self._cache.empty(folder)
+            if not (folder / "HEAD").exists():
+                initialise(folder)
+            if self._download(remote, target, objects):
+                return commit
+        # A listed commit that is gone was force-pushed away a moment ago.
+        raise replace(self.refs(remote).missing(remote.address.shown, commit), certain=not target.ref)
+
+    def _download(self, remote: Remote, target: Target, objects: Objects) -> bool:
+        """False if the server says that it has no such commit."""
+        kept = f"refs/kept/{target.commit}"
+        done = self._client.fetch(remote, objects.folder, ["--depth=1"], [f"+{target.commit}:{kept}"])
+        if done.status and "not our ref" not in done.stderr:
+            # An old server, or JGit, gives out only what its refs name.
+            refspecs = [f"+{target.ref}:refs/old/one"] if target.ref else [f"+{HEADS}*:refs/old/heads/*"]
+            done = self._client.fetch(remote, objects.folder, [f"--depth={1 if target.ref else DEPTHS[-1]}"], refspecs)
+            if not done.status and not objects.commit(target.commit):
+                raise failures.trouble(remote.address, "the server gives out no commit by its hash", "name a tag")
+            if not done.status:
+                (objects.folder / kept).parent.mkdir(exist_ok=True)
+                (objects.folder / kept).write_text(f"{target.commit}\n")
+        return not done.status
+
+    def _lengthen(self, remote: Remote, prefix: str) -> str:
+        """The commit that a short hash names. No server can be asked for one."""
+        refs, key = self.refs(remote), digest(remote.name, prefix)
+        if known := self._cache.get("commits", key):
+            return known.decode()
+        if len(tips := {commit for commit in refs.commits.values() if commit.startswith(prefix)}) == 1:
+            return tips.pop()
+        for depth in DEPTHS:
+            with self.history(remote, [f"+{HEADS}*:{HEADS}*", f"+{TAGS}*:{TAGS}*"], depth) as history:
+                if commit := history.commit(prefix):
+                    self._cache.put("commits", key, commit.encode())
+                    return commit
+                if not (history.folder / "shallow").exists():
+                    raise refs.missing(remote.address.shown, prefix)
+        message = f'"{prefix}" is not among the last {DEPTHS[-1]} commits of {remote.address.shown}'
+        raise Failure("revision-missing", message, "write all 40 digits of the hash", False, failures.REVISION)

@@ -1,0 +1,67 @@
+"""Fills a tree's gaps with its submodules, as Argo CD's checkout does."""
+
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from gitops_check.base.failure import Failure
+from gitops_check.base.recent import Recent
+from gitops_check.base.text import as_text
+from gitops_check.sources.tree import Gap, Tree
+
+_SETTING = re.compile(r'^\s*(path|url)\s*=\s*(?:"([^"\n]*)"|([^#;\n]*))', re.MULTILINE | re.IGNORECASE)
+
+
+class Submodules:
+    def __init__(self, trees: Recent[Tree]) -> None:
+        self._trees = trees
+        self._declared = Recent[tuple[dict[str, str]]](1000)
+
+    def fill(self, tree: Tree, url: str, fetch: Callable[[str, str], Tree] | None) -> Tree:
+        """`fetch` takes a URL and a commit. Without it, submodules stay empty."""
+        declared: dict[str, str] = {}
+        if fetch and (entry := tree.entries.get(".gitmodules")):
+            (declared,) = self._declared.make(entry.digest, lambda: (_parse(tree.read(".gitmodules")),))
+        parts: dict[str, Tree] = {}
+        gaps: dict[str, Gap] = {}
+        for path, gap in tree.gaps.items():
+            try:
+                if fetch and path in declared:
+                    parts[path] = fetch(_absolute(declared[path], url), gap.commit)
+            except Failure as failure:
+                message = f"submodule {path}: {failure.message}"
+                hint = gap.failure.hint if tree.local else failure.hint
+                gaps[path] = Gap(gap.commit, replace(failure, message=message, hint=hint, certain=False, field=()))
+        key = (tree, *parts.items(), *(gap.failure.message for gap in gaps.values()))
+        return self._trees.make(key, lambda: _join(tree, parts, gaps))
+
+
+def _parse(gitmodules: bytes) -> dict[str, str]:
+    """Each path's URL."""
+    sections = re.split(r"^\s*\[.*\]", as_text(gitmodules), flags=re.MULTILINE)
+    found = ({key.lower(): quoted or bare.strip() for key, quoted, bare in _SETTING.findall(s)} for s in sections)
+    return {each["path"].rstrip("/"): each["url"] for each in found if len(each) == 2}
+
+
+def _absolute(url: str, parent: str) -> str:
+    if not url.startswith(("./", "../")):
+        return url
+    found = re.fullmatch(r"(\w+://[^/]*/|[^/]*:|)(.*)", parent, re.DOTALL)
+    assert found
+    return found[1] + posixpath.normpath(posixpath.join(found[2], url))
+
+
+def _join(tree: Tree, parts: dict[str, Tree], gaps: dict[str, Gap]) -> Tree:
+    entries = dict(tree.entries)
+    for folder, part in parts.items():
+        entries |= {f"{folder}/{path}": entry for path, entry in part.entries.items()}
+        gaps |= {f"{folder}/{path}": gap for path, gap in part.gaps.items()}
+
+    def read(path: str) -> bytes:
+        for folder, part in parts.items():
+            if path.startswith(f"{folder}/"):
+                return part.read(path.removeprefix(f"{folder}/"))
+        return tree.read(path)
+
+    return Tree(entries, read, revision=tree.revision, title=tree.title, local=tree.local, gaps=gaps)

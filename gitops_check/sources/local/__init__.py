@@ -1,0 +1,1 @@
+"""The user's own checkouts: the working tree, its clone and the revision that --base names."""

@@ -1,0 +1,131 @@
+"""A folder on the user's disk, usually a Git checkout."""
+
+import copy
+import os
+import re
+import threading
+from pathlib import Path
+
+from gitops_check.argocd import semver
+from gitops_check.argocd.urls import redact
+from gitops_check.base.cache import Cache
+from gitops_check.base.failure import Failure
+from gitops_check.base.process import Runner
+from gitops_check.sources.git.objects import NO_NETWORK, Objects, user_environment
+from gitops_check.sources.git.refs import HEADS, SHA
+from gitops_check.sources.local import ci as ci_variables
+from gitops_check.sources.local.clone import Clone
+from gitops_check.sources.local.worktree import folder_tree, working_tree
+from gitops_check.sources.tree import Tree
+
+_USUAL = ("main", "master")
+_NO_COMMIT = "0" * 40
+# A partial clone fetches while it is read, where no time limit applies.
+_IMPATIENT = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
+
+
+class Checkout:
+    def __init__(self, root: Path, clone: Clone | None, head: str, branch: str, default_branch: str) -> None:
+        self.root = root
+        # None outside Git.
+        self.clone = clone
+        # Empty outside Git. Without credentials.
+        self.remote_urls = [redact(url) for urls in (clone.remotes.values() if clone else ()) for url in urls]
+        known = {*clone.local.branches, *clone.refs(clone.main_remote).branches} if clone else set()
+        stated = clone.refs(clone.main_remote).head.removeprefix(HEADS) if clone else ""
+        # Empty if nothing says, or even suggests, which it is.
+        self.default_branch = default_branch or stated or _usual(clone, branch)
+        self.default_is_guess = not (default_branch or stated)
+        # The branch that the working tree stands in for.
+        self.branch = branch or self.default_branch or _USUAL[0]
+        names = {self.branch}
+        if not branch and not self.default_branch:
+            # Any of these may be the default branch, and a change that is not looked at is the worst outcome.
+            names |= {*_USUAL, *(known if len(known) == 1 else ())}
+        self._revisions = names | {HEADS + name for name in names}
+        if not branch or branch == self.default_branch or not clone:
+            self._revisions.add("HEAD")
+        self._head = head or _NO_COMMIT
+        self._tree: Tree | None = None
+        self._lock = threading.Lock()
+
+    @classmethod
+    def enclosing(
+        cls, path: Path, *, branch: str | None = None, base: str | None = None, offline: bool = False, ci: bool = True
+    ) -> "Checkout":
+        """The checkout that holds `path` or, outside Git, the folder itself. Raises Failure if Git cannot read it.
+
+        `branch`, `base` and `offline` are the flags. `ci` is false for a repository that CI's variables are not about.
+        """
+        path = path.resolve()
+        folder = next(each for each in (path, *path.parents) if each.is_dir())
+        clone, head = _open(folder, offline)
+        named = _branch_in(branch, clone) if branch else _base_branch(base or "", clone)
+        target, default = (ci_variables.target_branch(), ci_variables.default_branch()) if ci else ("", "")
+        return cls(clone.objects.folder if clone else folder, clone, head, named or target, default)
+
+    @property
+    def tree(self) -> Tree:
+        """What `git add -A` would commit. Read once."""
+        with self._lock:
+            if not self._tree and self.clone:
+                self._tree = working_tree(self.clone.objects, self._head)
+            self._tree = self._tree or folder_tree(self.root, self._head)
+            return self._tree
+
+    def stands_in_for(self, revision: str) -> bool:
+        return revision in self._revisions
+
+    def at(self, ref: str, *, offline: bool = False, cache: Cache | None = None) -> "Checkout":
+        """The same checkout as if its working tree were where it left that revision, for --base. Raises Failure.
+
+        What the checkout lacks is fetched into the cache, never into the user's repository.
+        """
+        from gitops_check.sources.local.base_revision import base_tree
+
+        if not self.clone:
+            raise Failure("revision-missing", f"--base needs a Git checkout, and {self.root} is not one")
+        earlier = copy.copy(self)
+        earlier._tree = base_tree(self.clone, ref, offline, cache)
+        return earlier
+
+
+def _open(folder: Path, offline: bool) -> tuple[Clone | None, str]:
+    """The repository around the folder, and its commit."""
+    if not any((each / ".git").exists() for each in (folder, *folder.parents)):
+        return None, ""
+    env = user_environment() | (NO_NETWORK if offline else _IMPATIENT)
+    questions = ("--show-toplevel", "--absolute-git-dir", "--is-shallow-repository", "--quiet", "--verify", "HEAD")
+    done = Objects(folder, env, Runner()).run("rev-parse", *questions)
+    if len(answers := os.fsdecode(done.stdout).split("\n")) > 3:
+        root, git_folder, shallow, head = answers[:4]
+        return Clone(Objects(Path(root), env, Runner()), Path(git_folder), shallow=shallow == "true"), head
+    if "not a git repository" in done.stderr:
+        return None, ""
+    reason = done.stderr.partition("\n")[0].removeprefix("fatal: ")
+    remedy = re.search(r"git config --global --add safe\.directory .*", done.stderr)
+    hint = f"if you trust it, run {remedy[0]}" if remedy else None
+    raise Failure("repo-missing", f"git cannot read the checkout: {reason}", hint, certain=False)
+
+
+def _usual(clone: Clone | None, branch: str) -> str:
+    """Which of main and master looks like the default branch."""
+    places = [clone.refs(clone.main_remote).branches, clone.local.branches] if clone else []
+    return next((name for names in ([branch], *places) for name in _USUAL if name in names), "")
+
+
+def _branch_in(name: str, clone: Clone | None) -> str:
+    """main, from origin/main or a full name."""
+    name = name.removeprefix(HEADS).removeprefix("refs/remotes/")
+    remote, _, rest = name.partition("/")
+    return rest if clone and rest and remote in clone.remotes else name
+
+
+def _base_branch(base: str, clone: Clone | None) -> str:
+    """The branch that --base names, unless it names a commit or a tag."""
+    name = _branch_in(base, clone)
+    if not clone or re.search(r"[~^:]|@\{|^refs/|^@$|^(\w+_)?HEAD$", name):
+        return ""
+    if name != base or name in clone.local.branches or name in clone.refs(clone.main_remote).branches:
+        return name
+    return "" if name in clone.local.tags or SHA.fullmatch(name) or semver.parse_version(name) else name

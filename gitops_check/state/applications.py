@@ -1,0 +1,166 @@
+"""The Applications in the cluster, and an index of what each one owns."""
+
+import json
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from gitops_check.argocd.application import Application
+from gitops_check.argocd.slim import LAST_APPLIED
+from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at
+
+_METADATA = "name namespace uid labels finalizers ownerReferences creationTimestamp deletionTimestamp"
+
+
+@dataclass(frozen=True, slots=True)
+class StoredApplication:
+    """One stored Application. Thousands are kept, so its body is JSON text and its keys are strings."""
+
+    id: str
+    uid: str
+    # Of its essence.
+    fingerprint: str
+    packed: str
+    # The destination's server and name.
+    destination: tuple[str, str]
+    # Of its first source.
+    url: str
+    generation: int
+    # From status.resources; then those of them that it would prune.
+    listed: tuple[str, ...] = ()
+    pruned: tuple[str, ...] = ()
+    # The status describes this spec; and in it the sources rendered.
+    reconciled: bool = False
+    healthy: bool = False
+    # What it was seen to render, while the status cannot say.
+    rendered: tuple[str, ...] | None = None
+    # A snapshot left out values that may be secret, so it cannot be rendered.
+    redacted: bool = False
+
+    @classmethod
+    def of(cls, body: Json) -> "StoredApplication":
+        metadata, status = map_at(body, "metadata"), map_at(body, "status")
+        kept = {key: metadata[key] for key in _METADATA.split() if key in metadata}
+        kept["annotations"] = {k: v for k, v in map_at(metadata, "annotations").items() if k != LAST_APPLIED}
+        small = {"apiVersion": body.get("apiVersion"), "kind": "Application", "metadata": kept}
+        small["spec"] = map_at(body, "spec")
+        if text_at(status, "operationState", "phase") == "Running":
+            started = map_at(status, "operationState", "syncResult")
+            sync = {key: started[key] for key in ("revision", "revisions") if started.get(key)}
+            small["operation"] = {"sync": map_at(status, "operationState", "operation", "sync") | sync}
+        elif body.get("operation"):
+            small["operation"] = {"sync": map_at(body, "operation", "sync")}
+        application = Application(small, text_at(metadata, "namespace"))
+        resources = [each for each in list_at(status, "resources") if isinstance(each, dict) and not each.get("hook")]
+        conditions = {text_at(each, "type") for each in list_at(status, "conditions")}
+        reconciled = _reconciled(application, status) and "InvalidSpecError" not in conditions
+        healthy = text_at(status, "sync", "status") in ("Synced", "OutOfSync") and "ComparisonError" not in conditions
+        return cls(
+            application.id,
+            text_at(metadata, "uid"),
+            application.fingerprint,
+            json.dumps(small, separators=(",", ":")),
+            (application.destination_server, application.destination_name),
+            sys.intern(application.sources[0].url if application.sources else ""),
+            metadata.get("generation") or 0,
+            tuple(map(_key, resources)),
+            tuple(_key(each) for each in resources if each.get("requiresPruning")),
+            reconciled,
+            reconciled and healthy,
+        )
+
+    @property
+    def application(self) -> Application:
+        return Application(json.loads(self.packed), self.id.partition("/")[0])
+
+    @property
+    def keys(self) -> set[str]:
+        return {*self.listed, *(self.rendered or ())}
+
+
+def _key(resource: Json) -> str:
+    get = resource.get
+    return f"{get('group') or ''}/{get('kind')}:{get('namespace') or ''}/{get('name')}"
+
+
+def _reconciled(application: Application, status: Json) -> bool:
+    if not (status.get("resources") or status.get("reconciledAt")):
+        return False
+    if not (compared := map_at(status, "sync", "comparedTo")):
+        return True
+    now, then = application.essence, Application({"spec": compared}, "").essence
+    # The controller fills in the server of a destination that is given by name.
+    same_place = all(dig(then, "destination", key) == value for key, value in now["destination"].items())
+    return same_place and now["sources"] == then["sources"]
+
+
+class ApplicationIndex:
+    """Thread-safe. It only nominates owners: a render confirms them."""
+
+    def __init__(self) -> None:
+        # Each is told of every Application that is stored.
+        self.listeners: list[Callable[[StoredApplication], None]] = []
+        self._lock = threading.RLock()
+        self._applications: dict[str, StoredApplication] = {}
+        self._owners: dict[str, tuple[str, ...]] = {}
+        self._unindexed: set[str] = set()
+
+    def put(self, live: StoredApplication) -> None:
+        self._set(live)
+        for listener in self.listeners:
+            listener(live)
+
+    def _set(self, live: StoredApplication) -> None:
+        with self._lock:
+            old = self._applications.get(live.id)
+            same = old and (old.uid, old.fingerprint) == (live.uid, live.fingerprint)
+            if old and same and live.rendered is None and not live.healthy:
+                live = replace(live, rendered=old.rendered)
+            self._applications[live.id] = live
+            if not old or (old.listed, old.rendered) != (live.listed, live.rendered):
+                self._index(live.id, old.keys if old else set(), live.keys)
+            if live.reconciled or live.rendered is not None:
+                self._unindexed.discard(live.id)
+            else:
+                self._unindexed.add(live.id)
+
+    def remove(self, id: str) -> None:
+        with self._lock:
+            if old := self._applications.pop(id, None):
+                self._index(id, old.keys, set())
+                self._unindexed.discard(id)
+
+    def note(self, id: str, fingerprint: str, keys: Iterable[str]) -> None:
+        """Records what that version of an Application renders."""
+        with self._lock:
+            if (live := self._applications.get(id)) and live.fingerprint == fingerprint:
+                self._set(replace(live, rendered=tuple(keys)))
+
+    def get(self, id: str) -> StoredApplication | None:
+        return self._applications.get(id)
+
+    def all(self) -> list[StoredApplication]:
+        with self._lock:
+            return list(self._applications.values())
+
+    def owners(self, key: ResourceKey | str) -> list[StoredApplication]:
+        """On any cluster."""
+        return [live for id in self._owners.get(str(key), ()) if (live := self._applications.get(id))]
+
+    def unindexed(self, most: int | None = None) -> list[StoredApplication]:
+        """Those whose resources neither a status nor a render has told."""
+        with self._lock:
+            return [self._applications[id] for id in islice(self._unindexed, most)]
+
+    def _index(self, id: str, before: set[str], after: set[str]) -> None:
+        alone = (id,)
+        for key in after - before:
+            self._owners[key] = self._owners.get(key, ()) + alone
+        for key in before - after:
+            if others := tuple(each for each in self._owners[key] if each != id):
+                self._owners[key] = others
+            else:
+                del self._owners[key]

@@ -1,0 +1,48 @@
+"""Colour, safe text and messages on standard error."""
+
+import contextlib
+import os
+import re
+import sys
+from typing import TextIO
+
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+COLOURS = {"error": "red", "fail": "red", "warning": "yellow", "unverified": "cyan", "pass": "green"}
+# Controls, line separators, the marks that reorder text, and what UTF-8 or XML cannot hold.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def program() -> str:
+    """The name that the user typed."""
+    host, dash, _ = os.path.basename(sys.argv[0]).partition("-")
+    return f"{host} gitops-check" if dash and host in ("kubectl", "argocd") else "gitops-check"
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal, whatever a repository put into it."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+class Painter:
+    """Makes text printable and, on a terminal, colours it."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.enabled = is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+    def __call__(self, text: str, style: str | None = None) -> str:
+        # GitHub and Azure runners obey these anywhere in a line.
+        text = printable(text).replace("##[", "##\\[").replace("##vso[", "##vso\\[")
+        return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.enabled and style and text else text
+
+
+def say(message: str) -> None:
+    with contextlib.suppress(OSError):
+        print(f"{program()}: {printable(message)}", file=sys.stderr, flush=True)

@@ -1,0 +1,41 @@
+"""Sends each format to where -o said."""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from gitops_check_plugin.cli.arguments import Options, Output
+from gitops_check_plugin.cli.errors import CannotRun
+from gitops_check_plugin.cli.terminal import say
+from gitops_check_plugin.reports.report import Report
+
+
+@contextmanager
+def opened(output: Output) -> Iterator[TextIO]:
+    if output.file is None:
+        yield sys.stdout
+        return
+    # A job's summary may already hold what the step wrote before.
+    mode = "a" if output.file == os.environ.get("GITHUB_STEP_SUMMARY") else "w"
+    try:
+        Path(output.file).parent.mkdir(parents=True, exist_ok=True)
+        with Path(output.file).open(mode, encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+            yield file  # type: ignore[misc]
+    except OSError as error:
+        raise CannotRun(f"cannot write {output.file}: {error.strerror}") from None
+
+
+def publish(report: Report, options: Options) -> int:
+    """Writes the report in every format, and gives the exit status."""
+    if Output("text") not in options.output:
+        for note in report.notes:
+            say(note)
+    # Files first, so that a closed pipe does not lose them.
+    for output in sorted(options.output, key=lambda each: each.file is None):
+        with opened(output) as out:
+            importlib.import_module(f"gitops_check_plugin.reports.{output.format}").write(report, out)
+    return int(report.failed)

@@ -1,0 +1,44 @@
+"""Finds the checkout that a path belongs to."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from gitops_check.base.text import as_text
+from gitops_check.sources.local.checkout import Checkout
+from gitops_check_plugin.cli.arguments import Options
+
+
+def open_home(options: Options) -> Checkout:
+    """The main repository as it is now."""
+    return Checkout.enclosing(_home(options.paths), branch=options.branch, base=options.base, offline=options.offline)
+
+
+def _git_root(path: Path) -> Path | None:
+    return next((each for each in (path, *path.parents) if (each / ".git").exists()), None)
+
+
+def belongs(path: Path, root: Path) -> bool:
+    path = path.resolve()
+    return path.is_relative_to(root) and _git_root(path) in (root, None)
+
+
+def _home(paths: Sequence[str]) -> Path:
+    """The repository that the run is about: the first path's or else, as for rendered files, the current folder's."""
+    here = Path.cwd()
+    first = next((Path(path).resolve() for path in paths if path != "-" and os.path.exists(path)), here)
+    if _git_root(first):
+        return first
+    if _git_root(here) or (first.is_relative_to(here) and here not in (Path.home(), here.parent)):
+        return here
+    return enough_for(first)
+
+
+def enough_for(path: Path) -> Path:
+    """Outside Git nothing marks the top, so it is as far up as a kustomization reaches."""
+    path = path.resolve()
+    folder = path if path.is_dir() else path.parent
+    text = "".join(as_text(file.read_bytes()) for file in folder.glob("[kK]ustomization*") if file.is_file())
+    levels = max((len(found) // 3 for found in re.findall(r"(?:\.\./)+", text)), default=0)
+    return folder if _git_root(folder) else [folder, *folder.parents][: levels + 1][-1]

@@ -1,0 +1,133 @@
+"""Sets the engine up for one run: checkouts, configuration and cache."""
+
+import copy
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gitops_check.argocd.application import Source
+from gitops_check.argocd.urls import redact, repository_id
+from gitops_check.base.cache import Cache
+from gitops_check.base.process import Runner
+from gitops_check.check.config import FILE_NAME, Config, ConfigError, load_config
+from gitops_check.check.inputs import Entry, Root
+from gitops_check.check.pipeline import Checker
+from gitops_check.check.result import Result
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.render.renderer import Renderer
+from gitops_check.render.result import Target
+from gitops_check.sources.fetcher import Fetcher
+from gitops_check.sources.local.checkout import Checkout
+from gitops_check.sources.tree import Tree
+from gitops_check.state.instance import Instance
+from gitops_check_plugin.cli.arguments import Options
+from gitops_check_plugin.cli.errors import CannotRun
+from gitops_check_plugin.cli.progress import Progress
+from gitops_check_plugin.workspace.checkouts import belongs, enough_for, open_home
+
+# Stands for a checkout that has no remote. The name is reserved, so it can never be a real server's.
+_NO_REMOTE = "https://checkout.invalid/repository.git"
+
+
+class Workspace:
+    def __init__(self, options: Options, instance: Instance, progress: Progress) -> None:
+        self.options, self.instance, self._progress = options, instance, progress
+        self.checkout = open_home(options)
+        self._opened = {self.checkout.root: self.checkout}
+        self.config = _configuration(options.config, self.checkout.root)
+        self.url = next(iter(self.checkout.remote_urls), _NO_REMOTE)
+        self._cache = Cache(_cache_folder(options.cache_dir))
+        self._start(self._mapped())
+
+    def at(self, ref: str) -> "Workspace":
+        """The same, as if the working tree were that revision."""
+        earlier = copy.copy(self)
+        earlier.checkout = self.checkout.at(ref, offline=self.options.offline, cache=self._cache)
+        # An unchanged fault must read the same in both.
+        earlier.checkout.tree.local, earlier.checkout.tree.title = self.checkout.root, self.checkout.tree.title
+        earlier._opened = {**self._opened, self.checkout.root: earlier.checkout}
+        earlier._start({url: earlier._opened[each.root] for url, each in self._checkouts.items()})
+        return earlier
+
+    def knowing(self, instance: Instance) -> "Workspace":
+        other = copy.copy(self)
+        other.instance, other._checked = instance, {}
+        return other
+
+    def checkout_of(self, path: Path) -> Checkout:
+        return self.checkout if belongs(path, self.checkout.root) else self._open(enough_for(path))
+
+    def is_ours(self, source: Source) -> bool:
+        """Whether it is read from the working tree."""
+        mapped = self._checkouts.get(repository_id(source.url)) is self.checkout
+        return mapped and self.checkout.stands_in_for(source.revision or "HEAD")
+
+    def root(self, name: str, entries: Sequence[Entry]) -> Root:
+        # Outside Git the folder may be all of someone's home.
+        tree = self.checkout.tree if self.checkout.clone else None
+        return Root(name, tuple(entries), namespace=self.options.namespace, tree=tree)
+
+    def checker(self, task: str, projects: Collection[str] = ()) -> Checker:
+        self._progress.start(task)
+        config = replace(self.config, projects=(*self.config.projects, *projects))
+        return Checker(self.renderer, config, self._progress.advance)
+
+    def check(self, root: Root, projects: Collection[str] = ()) -> Result:
+        """`projects` count as defined elsewhere. A root that was checked in order to find it is not checked again."""
+        checker = self.checker(f"checking {root.name}", projects)
+        for earlier, result in () if projects else self._checked.get(root.name, ()):
+            if earlier == root:
+                return result
+        result = checker.check(root, self.instance)
+        self._checked.setdefault(root.name, []).append((root, result))
+        return result
+
+    def render(self, tree: Tree, path: str, values: Sequence[str]) -> Sequence[Manifest]:
+        return self.renderer.render_entry(tree, path, Target(), values=[tree.read(file) for file in values]).manifests
+
+    def _start(self, checkouts: dict[str, Checkout]) -> None:
+        self._checkouts = checkouts
+        self._checked: dict[str | None, list[tuple[Root, Result]]] = {}
+        runner = Runner()
+        fetcher = Fetcher(self._cache, runner, checkouts=checkouts, offline=self.options.offline)
+        self.renderer = Renderer(fetcher, self._cache, runner)
+
+    def _open(self, path: Path) -> Checkout:
+        if (path := path.resolve()) in self._opened:
+            return self._opened[path]
+        # --branch, --base and CI's variables are about the main repository only.
+        checkout = Checkout.enclosing(path, offline=self.options.offline, ci=False)
+        return self._opened.setdefault(checkout.root, checkout)
+
+    def _mapped(self) -> dict[str, Checkout]:
+        """By repository_id. Flags win over the configuration, and that over remotes."""
+        named = [self.checkout_of(Path(path)) for path in self.options.paths if os.path.exists(path)]
+        mapped = {url: each for each in (*named, self.checkout) for url in each.remote_urls} | {self.url: self.checkout}
+        folders = [(url, self.checkout.root / os.path.expanduser(each)) for url, each in self.config.repos.items()]
+        for pair in self.options.repo:
+            url, _, folder = pair.partition("=")
+            if not url or not folder:
+                raise CannotRun(f'--repo takes URL=DIR, not "{pair}"')
+            folders.append((url, Path(folder).expanduser()))
+        for url, path in folders:
+            if not path.is_dir():
+                raise CannotRun(f"{redact(url)} is mapped to {path}, which is not a folder")
+            mapped.pop(url, None)
+            mapped[url] = self._open(path)
+        return {repository_id(url): checkout for url, checkout in mapped.items()}
+
+
+def _configuration(named: str | None, top: Path) -> Config:
+    try:
+        return load_config(Path(named) if named else top / FILE_NAME if (top / FILE_NAME).exists() else None)
+    except ConfigError as error:
+        raise CannotRun(str(error).removeprefix(f"{Path.cwd()}{os.sep}")) from None
+
+
+def _cache_folder(named: str | None) -> Path:
+    if named:
+        return Path(named).expanduser()
+    import platformdirs
+
+    return platformdirs.user_cache_path("gitops-check")

@@ -1,0 +1,1 @@
+"""Turns an admission review into an answer."""

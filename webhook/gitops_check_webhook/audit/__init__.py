@@ -1,0 +1,1 @@
+"""Checks the stored Applications again from time to time."""

@@ -1,0 +1,1 @@
+"""Issues, shares and rotates the serving certificate."""

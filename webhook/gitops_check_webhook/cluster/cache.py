@@ -1,0 +1,42 @@
+"""This replica's copy of the Argo CD instance."""
+
+from gitops_check.state.api import Api
+from gitops_check.state.cluster import argocd_version, feeds
+from gitops_check.state.discovery import discover
+from gitops_check.state.store import Store
+from gitops_check_webhook.cluster.watches import Watch
+from gitops_check_webhook.loop import Loop
+
+# Discovery cannot be watched, and a watch on CRDs would bring their megabytes of schemas along.
+_DISCOVERY_SECONDS = 20
+
+
+class ClusterCache:
+    def __init__(self, api: Api, namespace: str, *, secrets: bool) -> None:
+        self.store = Store(namespace, credentials=True, secrets_readable=secrets)
+        self._api = api
+        self._watches = [Watch(api, feed.path, self.store, feed.params) for feed in feeds(namespace, secrets=secrets)]
+        self._discovery = Loop("discovery", self._discover)
+        self._discovered = False
+
+    def start(self) -> None:
+        self._discovery.start()
+        for watch in self._watches:
+            watch.start()
+
+    def stop(self) -> None:
+        self._discovery.stop()
+        for watch in self._watches:
+            watch.stop()
+
+    def problems(self) -> list[str]:
+        """What is cold or stale, and why."""
+        problems = [problem for watch in self._watches if (problem := watch.problem)]
+        return problems if self._discovered else [*problems, f"discovery: {self._discovery.problem or 'loading'}"]
+
+    def _discover(self) -> float:
+        self.store.describe(
+            discovery=discover(self._api), argocd_version=argocd_version(self._api, self.store.namespace)
+        )
+        self._discovered = True
+        return _DISCOVERY_SECONDS

@@ -1,0 +1,87 @@
+"""The four HTTP endpoints."""
+
+import re
+from collections.abc import Callable
+
+from flask import Flask, Response, abort, request
+from gunicorn.http.errors import ParseException
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from werkzeug.exceptions import HTTPException
+
+from gitops_check.base import limits
+from gitops_check_webhook import logs, metrics
+from gitops_check_webhook.admission import review
+from gitops_check_webhook.admission.handler import Admission
+from gitops_check_webhook.http.callers import Callers
+
+# What the API server allows when the webhook configuration names no timeout.
+_DEFAULT_TIMEOUT = 10.0
+_DISCARDED_MEGABYTES = 200
+_DURATION = re.compile(r"(\d{1,4}(?:\.\d+)?)s")
+
+
+def create_app(admission: Admission, callers: Callers, find_problems: Callable[[], list[str]]) -> Flask:
+    app = Flask(__name__, static_folder=None)
+
+    @app.post("/validate")
+    @app.post("/validate/<secret>")
+    def validate(secret: str = "") -> Response:
+        if refusal := callers.refusal(secret, request.environ["gunicorn.socket"]):
+            abort(403, refusal)
+        if request.mimetype != "application/json":
+            abort(415, "send the AdmissionReview as application/json")
+        try:
+            asked = review.decode(_body())
+        except review.BadReview as error:
+            abort(400, str(error))
+        except (OSError, ParseException):
+            abort(400, "the request's body is cut short or wrongly encoded")
+        answer = admission.answer(asked, _seconds(request.args.get("timeout", "")))
+        return Response(answer, content_type="application/json")
+
+    @app.get("/healthz")
+    def healthz() -> Response:
+        return _text("ok", 200)
+
+    @app.get("/readyz")
+    def readyz() -> Response:
+        problems = find_problems()
+        return _text("\n".join(problems) or "ok", 503 if problems else 200)
+
+    @app.get("/metrics")
+    def measurements() -> Response:
+        return Response(generate_latest(metrics.REGISTRY), content_type=CONTENT_TYPE_LATEST)
+
+    @app.errorhandler(HTTPException)
+    def refuse(error: HTTPException) -> Response:
+        code = error.code or 500
+        reason = "the paths are /validate, /healthz, /readyz and /metrics" if code == 404 else str(error.description)
+        metrics.REFUSED.labels(code).inc()
+        # Not the path, which may hold the secret.
+        logs.warning("request refused", code=code, reason=reason, caller=request.remote_addr)
+        return _text(reason, code)
+
+    return app
+
+
+def _body() -> bytes:
+    stream = request.input_stream
+    body = stream.read(review.REQUEST_BYTES + 1)
+    if len(body) > review.REQUEST_BYTES:
+        # A client that is still sending would see a broken connection, and never the reason.
+        for _ in range(_DISCARDED_MEGABYTES):
+            if not stream.read(limits.MB):
+                break
+        abort(413, f"the request is larger than {review.REQUEST_BYTES // limits.MB} MB")
+    return body
+
+
+def _seconds(timeout: str) -> float:
+    """How long there is to answer. The API server rounds its timeout up, and the answer has yet to travel."""
+    match = _DURATION.fullmatch(timeout)
+    allowed = float(match[1]) if match else _DEFAULT_TIMEOUT
+    return max(allowed - 2, allowed / 2)
+
+
+def _text(text: str, code: int) -> Response:
+    return Response(text + "\n", code, content_type="text/plain; charset=utf-8")
