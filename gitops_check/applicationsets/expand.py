@@ -24,6 +24,8 @@ class Expansion:
     applications: tuple[Json, ...]
     # Their `field` is relative to the ApplicationSet.
     failures: tuple[Failure, ...]
+    # Faults that stop nothing: field-unknown outside spec.template, and generator-empty. `field` is as for failures.
+    warnings: tuple[Failure, ...] = ()
 
 
 def expand(application_set: Json, namespace: str, surroundings: Surroundings) -> Expansion:
