@@ -1,0 +1,120 @@
+"""Replaces a Secret's values with what a check needs to know of them, so that a render can be cached and shown.
+
+A concealed value is a string such as `concealed:9f2c…:12:14:json`: a keyed digest, the value's size in bytes, its
+size as a JSON string, and any traits. The same bytes give the same string under `data` and under `stringData`.
+"""
+
+import binascii
+import hashlib
+import hmac
+import json
+import re
+from typing import Any, NamedTuple
+
+from gitops_check.kubernetes.placeholders import is_placeholder
+from gitops_check.manifests.shapes import Json, map_at
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+# Every other field is concealed, because a misspelt `stringdata` holds secrets too.
+_PUBLIC_FIELDS = ("apiVersion", "kind", "metadata", "type", "immutable")
+_CONCEALED = re.compile(r"concealed:([0-9a-f]{32}):([0-9]{1,12}):([0-9]{1,12}):([a-z0-9,-]*)")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
+
+
+class Concealed(NamedTuple):
+    """What is still known of a concealed value."""
+
+    digest: str
+    size: int
+    # As a string in the JSON that Go writes, which counts towards the size of kubectl's annotation.
+    json_size: int
+    # False only for a value under `data` that does not decode.
+    base64: bool
+    # It is a JSON object, as a Docker configuration must be.
+    json: bool
+    placeholder: bool
+
+
+def is_secret(body: Json) -> bool:
+    """Also with a missing or mistyped apiVersion, but not a custom resource that shares the name."""
+    return str(body.get("kind")).lower() == "secret" and "." not in str(body.get("apiVersion"))
+
+
+def conceal(body: Json, key: bytes) -> Json:
+    """A copy of a Secret without its values. Any other object is returned as it is, and concealing twice is harmless.
+
+    Keys, nulls and empty strings stay. A value of the wrong type becomes the zero of that type.
+    """
+    if not is_secret(body):
+        return body
+    copy = {
+        name: value if name in _PUBLIC_FIELDS else _conceal_field(value, key, encoded=name == "data")
+        for name, value in body.items()
+    }
+    if metadata := map_at(body, "metadata"):
+        # Wrong indentation puts the values here.
+        misplaced = [name for name in metadata if name.lower() in ("data", "stringdata")]
+        copy["metadata"] = metadata | {name: _conceal_field(metadata[name], key, encoded=False) for name in misplaced}
+        if LAST_APPLIED in (annotations := map_at(metadata, "annotations")):
+            last_applied = _conceal_value(annotations[LAST_APPLIED], key, encoded=False)
+            copy["metadata"]["annotations"] = annotations | {LAST_APPLIED: last_applied}
+    return copy
+
+
+def is_concealed(value: object) -> bool:
+    return isinstance(value, str) and bool(_CONCEALED.fullmatch(value))
+
+
+def read_concealed(value: object) -> Concealed | None:
+    if not isinstance(value, str) or not (match := _CONCEALED.fullmatch(value)):
+        return None
+    traits = match[4].split(",")
+    return Concealed(
+        match[1], int(match[2]), int(match[3]), "not-base64" not in traits, "json" in traits, "placeholder" in traits
+    )
+
+
+def decode_base64(text: str) -> bytes | None:
+    """As Go decodes it: line breaks are skipped, and the padding must be right."""
+    text = text.replace("\n", "").replace("\r", "")
+    return binascii.a2b_base64(text) if len(text) % 4 == 0 and _BASE64.fullmatch(text) else None
+
+
+def json_size(value: Any) -> int:
+    """The length of the JSON that Go writes, which spends six bytes on each of a few characters that HTML treats."""
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    escapes = 5 * sum(map(text.count, "<>&")) + 3 * sum(map(text.count, "\u2028\u2029"))
+    return len(text.encode(errors="replace")) + escapes
+
+
+def _conceal_field(field: Any, key: bytes, *, encoded: bool) -> Any:
+    if isinstance(field, dict):
+        return {name: _conceal_value(value, key, encoded=encoded) for name, value in field.items()}
+    return _conceal_value(field, key, encoded=False)
+
+
+def _conceal_value(value: Any, key: bytes, *, encoded: bool) -> Any:
+    if value is None or value == "" or is_concealed(value):
+        return value
+    if isinstance(value, list):
+        return [_conceal_value(item, key, encoded=False) for item in value]
+    if not isinstance(value, str):
+        return type(value)()
+    decoded = decode_base64(value) if encoded else None
+    content = value.encode(errors="replace") if decoded is None else decoded
+    text = content.decode(errors="replace")
+    traits = {
+        "not-base64": encoded and decoded is None,
+        "json": _is_json_object(text),
+        "placeholder": is_placeholder(text),
+    }
+    digest = hmac.new(key, content, hashlib.sha256).hexdigest()[:32]
+    return f"concealed:{digest}:{len(content)}:{json_size(text)}:{','.join(name for name in traits if traits[name])}"
+
+
+def _is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text, strict=True), dict | None)
+    except (ValueError, RecursionError):
+        return False
