@@ -11,13 +11,17 @@ from gitops_check.base.findings import Edit, Finding
 from gitops_check.base.text import BYTE_ORDER_MARK, encoding_of
 from gitops_check.manifests.lines import LINE_BREAK
 from gitops_check_plugin.cli.errors import CannotRun
+from gitops_check_plugin.cli.terminal import printable
 from gitops_check_plugin.reports.excerpt import censored
 
 _CONTEXT = 3
+_NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
 @dataclass(frozen=True)
 class Patch:
+    """One file's text before and after its edits."""
+
     file: str
     encoding: str
     before: str
@@ -29,22 +33,31 @@ class Patch:
         try:
             Path(self.file).write_bytes(self.after.encode(self.encoding))
         except OSError as error:
-            raise CannotRun(f"cannot mend {self.file}: {error.strerror}") from None
+            raise CannotRun(f"cannot fix {self.file}: {error.strerror}") from None
 
     def diff(self) -> Iterator[str]:
-        """Lines for `git apply`, with their ends. Context that may hold a secret is left out."""
+        """Lines for `git apply`, with their ends.
+
+        Context that may hold a secret or a control character is left out. A changed line cannot be, so there such a
+        character is escaped, although Git then refuses the patch.
+        """
         before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (self.before, self.after))
         bare = [line.rstrip("\r\n") for line in before]
         changed = [index for index, line in enumerate(before) if line != after[index]]
 
         def harmless(context: int) -> bool:
-            near = {each for index in changed for each in range(index - context, index + context + 1)} - set(changed)
-            return all(censored(bare, each) == bare[each] for each in near if 0 <= each < len(bare))
+            near = {other for index in changed for other in range(index - context, index + context + 1)} - set(changed)
+            return all(_escaped(censored(bare, index)) == bare[index] for index in near if 0 <= index < len(bare))
 
         context = next(filter(harmless, range(_CONTEXT, -1, -1)))
-        name = Path(self.file).as_posix()
+        name = printable(Path(self.file).as_posix())
         for line in difflib.unified_diff(before, after, f"a/{name}", f"b/{name}", n=context):
-            yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+            text = line.removesuffix("\n").removesuffix("\r")
+            yield _escaped(text) + line[len(text) :] + ("" if line.endswith("\n") else _NO_NEWLINE)
+
+
+def _escaped(line: str) -> str:
+    return "\t".join(map(printable, line.split("\t")))
 
 
 def patches(findings: Iterable[Finding]) -> list[Patch]:
@@ -63,7 +76,7 @@ def _patch(file: str, edits: dict[tuple[int, int], Edit]) -> Patch:
     starts = [int(before.startswith(BYTE_ORDER_MARK)), *(found.end() for found in LINE_BREAK.finditer(before))]
     applied = 0
     # From the end, so that no edit moves another.
-    for (line, column), edit in sorted(edits.items(), key=lambda each: each[0], reverse=True):
+    for (line, column), edit in sorted(edits.items(), key=lambda entry: entry[0], reverse=True):
         # The file may have been saved again since it was read.
         if line <= len(starts) and after.startswith(edit.old, start := starts[line - 1] + column - 1):
             after = after[:start] + edit.new + after[start + len(edit.old) :]

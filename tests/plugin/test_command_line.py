@@ -1,5 +1,6 @@
 """Arguments, inputs, exit statuses and behaviour as a process."""
 
+import contextlib
 import json
 import os
 import pty
@@ -10,9 +11,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from gitops_check.rules.catalogue import RULES
+from gitops_check_plugin.cli.arguments import parse
 from gitops_check_plugin.cli.interface import COMMANDS
 from tests.lab.objects import application, dump
 from tests.lab.repos import Repo, write_files
@@ -43,6 +46,13 @@ def started(*argv, **options):
         (["-o", "json=apps"], "cannot write apps"),
         (["--fail-on", "error,warnings"], 'did you mean "warning"?'),
         (["--base"], "expected one argument"),
+        (["--base", "--local"], "--base: expected one argument"),
+        (["--local=yes"], "does not take a value"),
+        (["--only-changed"], "--only-changed needs a revision to compare with"),
+        (["--kube-version", "latest"], "as X.Y, such as 1.33"),
+        (["--kube-version", "133"], "as X.Y, such as 1.33"),
+        (["-l", "team in a"], '-l cannot read "team in a"'),
+        (["recover", "--run-plugins"], "only of check, audit, tree"),
         (["--repo", "nonsense"], "--repo takes URL=DIR"),
         (["--repo", "https://me:hunter2@example.com/a=nowhere"], "https://example.com/a is mapped to nowhere"),
         (["--local", "--context", "prod"], "cannot be used together"),
@@ -65,6 +75,11 @@ def test_bad_usage_is_one_line_that_says_what_to_do(sound, cli, words, message):
     outcome = cli(*words)
     assert (outcome.status, len(outcome.err.splitlines())) == (2, 1)
     assert message in outcome.err
+
+
+@pytest.mark.parametrize("version", ["1.33", "v1.33", "v1.33.2-eks-1"])
+def test_a_kubernetes_version_is_reduced_to_major_and_minor(version):
+    assert parse(["audit", "--kube-version", version], "gitops-check").kube_version == "1.33"
 
 
 def test_an_unexpected_exception_is_one_line_too(sound, cli, monkeypatch):
@@ -104,7 +119,16 @@ def test_json_has_the_documented_shape(sound, check):
 
 @pytest.mark.parametrize(
     "words",
-    [["apps"], ["check", "-f", "apps/"], ["-fapps/web.yaml", "apps"], ["--", "apps"], ["-f", "-"], ["-"], ["./audit"]],
+    [
+        ["apps"],
+        ["check", "-f", "apps/"],
+        ["-fapps/web.yaml", "apps"],
+        ["--", "apps"],
+        ["-f", "-"],
+        ["-"],
+        ["./audit"],
+        ["-f=apps"],
+    ],
 )
 def test_every_way_of_naming_the_input_reads_it_once(sound, check, words):
     sound.write({"audit/web.yaml": app("web")})
@@ -191,15 +215,63 @@ def test_a_closed_pipe_ends_the_program_in_silence(sound):
     assert (done.returncode, done.stderr) == (141, b"")
 
 
-def test_a_long_run_shows_progress_and_ctrl_c_ends_it_cleanly(repo):
+@contextlib.contextmanager
+def waiting_for_git(repo, number, handler):
+    """The program and its git, which waits for a silent server. A background job would inherit an ignored SIGINT."""
     with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
         repo.write({"web.yaml": dump(application("web", f"git://127.0.0.1:{silent.getsockname()[1]}/a.git", "web"))})
-        with subprocess.Popen(["gitops-check"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-            assert "checking web.yaml" in process.stderr.readline()
-            process.send_signal(signal.SIGINT)
-            out, err = process.communicate(timeout=20)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with (
+            subprocess.Popen(["gitops-check"], preexec_fn=lambda: signal.signal(number, handler), **pipes) as process,
+            silent.accept()[0],
+        ):
+            yield process, psutil.Process(process.pid).children(recursive=True)
+
+
+def test_a_long_run_shows_progress_and_ctrl_c_ends_it_cleanly(repo):
+    with waiting_for_git(repo, signal.SIGINT, signal.SIG_DFL) as (process, _):
+        assert any("checking web.yaml" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=20)
     assert (process.returncode, out, err.splitlines()[-1]) == (130, "", "gitops-check: interrupted")
     assert "Traceback" not in err
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_time_out_or_a_closed_terminal_stops_the_tools_too(repo, number):
+    with waiting_for_git(repo, number, signal.SIG_DFL) as (process, tools):
+        process.send_signal(number)
+        assert process.wait(20) == 128 + number
+        _, alive = psutil.wait_procs(tools, timeout=5)
+        assert tools
+        assert [tool for tool in alive if tool.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_a_run_under_nohup_outlives_its_terminal(repo):
+    with waiting_for_git(repo, signal.SIGHUP, signal.SIG_IGN) as (process, _):
+        process.send_signal(signal.SIGHUP)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(20) == 128 + signal.SIGTERM
+
+
+def test_an_abandoned_thread_skips_the_libraries_teardown_but_not_the_clean_up():
+    script = """
+import atexit, sys, threading
+from gitops_check_plugin.commands import explain
+from gitops_check_plugin.main import main
+
+def run(options):
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+    atexit.register(print, "cleaned up")
+    return 1
+
+explain.run = run
+atexit.register(print, "torn down")
+sys.exit(main())
+"""
+    done = started(sys.executable, "-c", script, "explain")
+    assert (done.returncode, done.stdout) == (1, "cleaned up\n")
 
 
 @pytest.mark.parametrize(
@@ -235,5 +307,5 @@ def test_the_rule_catalogue_is_not_stale(cli):
 
 def test_the_manual_names_every_command_and_flag():
     manual = (DOCS / "cli.md").read_text(encoding="utf-8")
-    names = {*COMMANDS, *(name for command in COMMANDS.values() for flag in command.flags for name in flag.names)}
+    names = {*COMMANDS, *(name for command in COMMANDS.values() for flag in command.flags for name in flag.opts)}
     assert [name for name in sorted(names) if f"`{name}" not in manual] == []

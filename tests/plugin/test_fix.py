@@ -85,3 +85,12 @@ def test_diff_leaves_a_secrets_data_out_of_its_context(repo, cli):
     shown = cli("--local", "--offline", "--diff", "apps").out
     assert '+    owner: "123456"' in shown
     assert "hunter2" not in shown
+
+
+@pytest.mark.parametrize("line", ["  name: web", "    owner: 123456"], ids=["context", "changed"])
+def test_diff_prints_nothing_that_steers_a_terminal_or_a_runner(repo, cli, line):
+    repo.write({MAP: BAD_LABEL.replace(line, f"{line} # \u202e ##[error]")})
+    shown = cli("--local", "--offline", "--diff", "apps").out
+    assert '+    owner: "123456"' in shown
+    assert "\u202e" not in shown
+    assert "##[" not in shown

@@ -1,4 +1,3 @@
-import importlib
 import io
 import json
 from dataclasses import replace
@@ -11,9 +10,10 @@ from markdown_it import MarkdownIt
 
 from gitops_check.base.findings import Finding
 from gitops_check_plugin.cli.interface import REPORT_FORMATS
+from gitops_check_plugin.reports.formats import FORMATS
 from gitops_check_plugin.reports.report import ApplicationEntry, Changes, Move, Report, RootEntry
 
-HOSTILE = "a|b `c` <img src=x> [d](https://example.com) @team\n::error::forged\x1b[2J\x00\u202e%0A]]>"
+HOSTILE = "a|b `c` <img src=x> [d](https://example.com) @team\n::error::forged\x1b[2J\x00\u202e%0A]]> ##[error]"
 LABEL = Finding(
     "label-not-string",
     "error",
@@ -49,7 +49,7 @@ def hostile(report):
 
 def written(name, report):
     out = io.StringIO()
-    importlib.import_module(f"gitops_check_plugin.reports.{name}").write(report, out)
+    FORMATS[name].write(report, out)
     return out.getvalue()
 
 
@@ -117,6 +117,7 @@ def test_junit_has_a_test_for_each_application_that_fails_as_the_run_does(report
 def test_no_format_passes_on_a_control_character_or_a_forged_line(hostile, name):
     text = written(name, hostile)
     assert not set(text) & set("\x1b\x00\u202e")
+    assert "##[" not in text
     assert not any(line.lstrip().startswith("::error::") for line in text.splitlines())
 
 

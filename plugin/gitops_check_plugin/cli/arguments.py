@@ -1,16 +1,21 @@
-"""Reads the command line."""
+"""Reads the command line into `Options`, with click."""
 
-import argparse
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
+
+import click
 
 from gitops_check import __version__
 from gitops_check.base.suggest import did_you_mean
 from gitops_check_plugin.cli.errors import CannotRun, unknown
-from gitops_check_plugin.cli.interface import COMMANDS, SEVERITIES, Command
+from gitops_check_plugin.cli.help import help_text
+from gitops_check_plugin.cli.interface import COMMANDS, COMPLETE, Command
+from gitops_check_plugin.reports.formats import FORMATS
 
-_VALUE_FLAGS = {name for command in COMMANDS.values() for flag in command.flags if flag.value for name in flag.names}
+_FLAGS = {name: flag for command in COMMANDS.values() for flag in command.flags for name in flag.opts}
+_VALUE_FLAGS = {name for name, flag in _FLAGS.items() if not flag.is_flag}
 _CONTRADICTIONS = (
     ("local", "context"),
     ("snapshot", "context"),
@@ -19,6 +24,8 @@ _CONTRADICTIONS = (
 
 
 class Output(NamedTuple):
+    """One -o."""
+
     format: str
     # None for standard output.
     file: str | None = None
@@ -26,7 +33,7 @@ class Output(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Options:
-    """Every command's flags under argparse's names. One that a command lacks keeps its default."""
+    """Every command's flags under their long names. One that a command lacks keeps its default."""
 
     command: str
     operands: list[str] = field(default_factory=list)
@@ -63,13 +70,11 @@ class Options:
         return list(dict.fromkeys([*self.operands, *self.filename]))
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise CannotRun(f"{message}; see {self.prog} --help")
-
-
 def split_command(words: Sequence[str]) -> tuple[str | None, list[str]]:
-    """The command that the first word names, if it does, and the other words. As in kubectl, flags may come first."""
+    """The command that the first word names, if it does, and the other words.
+
+    A click.Group cannot do this: as in kubectl, flags may come first, and a word that is no command is a path.
+    """
     index = 0
     while index < len(words) and words[index].startswith("-") and words[index] not in ("-", "--"):
         index += 2 if words[index] in _VALUE_FLAGS else 1
@@ -78,67 +83,76 @@ def split_command(words: Sequence[str]) -> tuple[str | None, list[str]]:
     return None, list(words)
 
 
-def parse(words: Sequence[str], program: str) -> Options:
-    if words and words[0] == "__complete":
-        return Options("complete", list(words[1:]))
+def parse(words: Sequence[str], program: str) -> Options | None:
+    """None if --help or --version was asked for, and has been answered."""
+    if words and words[0] == COMPLETE:
+        return Options(COMPLETE, list(words[1:]))
     if words and words[0] == "help":
         words = [*words[1:], "--help"]
-    name, words = split_command(words)
-    # parse_known_intermixed_args mishandles "--" before Python 3.13.
-    end = words.index("--") if "--" in words else len(words)
-    command = COMMANDS[name or "check"]
-    parsed, extra = _parser(name, program).parse_known_intermixed_args(words[:end])
-    if flags := [word.partition("=")[0] for word in extra if word.startswith("-")]:
-        raise _unknown_flag(flags[0], name or "check", program)
-    given: dict[str, Any] = {key: value for key, value in vars(parsed).items() if value is not None}
-    given["operands"] = [*given.get("operands", ()), *extra, *words[end + 1 :]]
-    if given["operands"] and not command.operand:
-        raise CannotRun(f'{name} takes no arguments, but got "{given["operands"][0]}"')
-    given["output"] = _outputs(given.get("output", ()), command)
-    if "fail_on" in given:
-        given["fail_on"] = _severities(given["fail_on"])
+    typed, words = split_command(words)
+    name = typed or "check"
+    try:
+        given = _given(typed, words, program)
+    except click.exceptions.Exit:
+        return None
+    except click.NoSuchOption as error:
+        raise _unknown_flag(error.option_name, name, program) from None
+    except click.UsageError as error:
+        raise CannotRun(f"{error.format_message().rstrip('.')}; see {program} {name} --help") from None
+    given["output"] = _outputs(given.get("output", ()), COMMANDS[name])
+    options = Options(name, **given)
+    _check_combination(options)
+    return options
+
+
+def _given(name: str | None, words: Sequence[str], program: str) -> dict[str, Any]:
+    """The values of the flags and operands that were typed."""
+
+    def show(context: click.Context, flag: click.Parameter, asked: bool) -> None:
+        if asked:
+            print(help_text(name, program, context) if flag.name == "help" else f"gitops-check {__version__}\n", end="")
+            context.exit()
+
+    answers = [
+        click.Option(names, is_flag=True, is_eager=True, expose_value=False, callback=show, help=help)
+        for names, help in ((["-h", "--help"], "show this help"), (["--version"], "show the version"))
+    ]
+    parameters = [click.Argument(["operands"], nargs=-1), *COMMANDS[name or "check"].flags, *answers]
+    context = click.Command(name, params=parameters, add_help_option=False).make_context(program, [*_for_click(words)])
+    given = {key: value for key, value in context.params.items() if value is not None}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
+
+
+def _for_click(words: Sequence[str]) -> Iterator[str]:
+    """Settles the two spellings that click reads differently from what their author means."""
+    for index, word in enumerate(words):
+        if word == "--":
+            yield from words[index:]
+            return
+        # In `--base $UNSET --local`, click would take --local for the revision.
+        following = words[index + 1] if index + 1 < len(words) else "--"
+        if word in _VALUE_FLAGS and re.fullmatch(r"-\S+", following):
+            raise click.UsageError(f"{word}: expected one argument")
+        # kubectl reads -o=json as -o json.
+        yield from word.split("=", 1) if word[2:3] == "=" and word[:2] in _VALUE_FLAGS else [word]
+
+
+def _check_combination(options: Options) -> None:
+    if options.operands and not COMMANDS[options.command].operand:
+        raise CannotRun(f'{options.command} takes no arguments, but got "{options.operands[0]}"')
     for first, second in _CONTRADICTIONS:
-        if given.get(first) and given.get(second):
+        if getattr(options, first) and getattr(options, second):
             raise CannotRun(f"--{first} and --{second.replace('_', '-')} cannot be used together")
-    return Options(name or "check", **given)
-
-
-def _parser(name: str | None, program: str) -> _Parser:
-    command = COMMANDS[name or "check"]
-    operand = {"PATH": " [PATH...]", "NAME": " [NAME...]", "RULE": " [RULE]", "SHELL": " bash|zsh|fish", None: ""}
-    examples = "\n\n".join(f"  # {why}\n  {program} {words}".rstrip() for why, words in command.examples)
-    parser = _Parser(
-        prog=f"{program} {name}" if name else program,
-        usage=f"{program} {name or '[COMMAND]'}{operand[command.operand]} [flags]",
-        description=f"{_introduction(name)}\n\nexamples:\n{examples}",
-        epilog="exit status: 0 nothing to fail on, 1 findings, 2 could not run",
-        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=30, width=110),
-        allow_abbrev=False,
-    )
-    parser.add_argument("operands", nargs="*", help=argparse.SUPPRESS)
-    for flag in command.flags:
-        text = flag.help.format(formats=", ".join(command.formats)) + (" (repeatable)" if flag.repeatable else "")
-        if flag.value:
-            action = "append" if flag.repeatable else "store"
-            parser.add_argument(*flag.names, metavar=flag.value, action=action, help=text)
-        else:
-            parser.add_argument(*flag.names, action="store_true", help=text)
-    parser.add_argument("--version", action="version", version=f"gitops-check {__version__}")
-    return parser
-
-
-def _introduction(name: str | None) -> str:
-    if name:
-        return COMMANDS[name].summary[0].upper() + COMMANDS[name].summary[1:]
-    commands = "\n".join(f"  {each:12}{command.summary}" for each, command in COMMANDS.items())
-    question = "Will Argo CD be able to deploy this, and does it take anything from another Application?"
-    return f"{question}\n\ncommands:\n{commands}"
+    comparing = ["--only-changed"] if options.only_changed else []
+    comparing += [f"-o {name}" for name, _ in options.output if name in FORMATS and FORMATS[name].needs_base]
+    if comparing and not options.base:
+        raise CannotRun(f"{comparing[0]} needs a revision to compare with; add one, such as --base origin/main")
 
 
 def _unknown_flag(word: str, name: str, program: str) -> CannotRun:
-    if others := [each for each, command in COMMANDS.items() if any(word in flag.names for flag in command.flags)]:
+    if others := [other for other, command in COMMANDS.items() if any(word in flag.opts for flag in command.flags)]:
         return CannotRun(f"{word} is not a flag of {name}, only of {', '.join(others)}")
-    known = ["--help", "--version", *(flag.names[-1] for flag in COMMANDS[name].flags)]
+    known = ["--help", "--version", *(flag.opts[-1] for flag in COMMANDS[name].flags)]
     return CannotRun(f"unknown flag {word}; {did_you_mean(word, known) or f'see {program} {name} --help'}")
 
 
@@ -151,21 +165,13 @@ def _outputs(words: Sequence[str], command: Command) -> list[Output]:
         if equals and not file:
             raise CannotRun(f"-o {word} names no file; write -o {name}=FILE or -o {name}")
         outputs.append(Output(name, file if file not in ("", "-") else None))
-    for index, output in enumerate(outputs):
-        rivals = {each.format for each in outputs[: index + 1] if each.file == output.file}
+    for output in outputs:
+        rivals = {other.format for other in outputs if other.file == output.file}
         # GitHub picks its annotations out of any log, so they may share a stream with the text.
         if len(rivals) > 1 and (output.file or rivals != {"text", "github"}):
             names = " and ".join(sorted(rivals))
             raise CannotRun(f"{names} would both go to {output.file or 'standard output'}; use -o FORMAT=FILE")
-    if command.formats and all(output.file for output in outputs) and (not outputs or "text" in command.formats):
-        # What goes to files is for machines. The person still gets an answer.
-        outputs += [] if any(each.format == command.formats[0] for each in outputs) else [Output(command.formats[0])]
+    # When everything goes to files, the person at the terminal still gets an answer.
+    if command.formats and all(output.file and output.format != command.formats[0] for output in outputs):
+        outputs.append(Output(command.formats[0]))
     return outputs
-
-
-def _severities(text: str) -> list[str]:
-    words = [word.strip() for word in text.split(",")]
-    for word in words:
-        if word not in SEVERITIES:
-            raise unknown("--fail-on value", word, SEVERITIES)
-    return words

@@ -1,62 +1,39 @@
-"""The commands and flags as data, from which parsing, help and completion are all made."""
+"""The table of commands, from which parsing, help and completion are all made."""
 
 from typing import Literal, NamedTuple
 
-REPORT_FORMATS = ("text", "json", "sarif", "junit", "github", "gitlab", "markdown")
-SEVERITIES = ("error", "warning", "unverified")
+import click
+
+from gitops_check_plugin.cli import flags
+from gitops_check_plugin.reports.formats import FORMATS
+
+REPORT_FORMATS = tuple(FORMATS)
 SHELLS = ("bash", "zsh", "fish")
 
 
-class Flag(NamedTuple):
-    names: tuple[str, ...]
-    help: str
-    # The value's name in the help. A flag without one is a switch.
-    value: str | None = None
-    repeatable: bool = False
-
-
 class Command(NamedTuple):
+    """One command of the program."""
+
+    # Where its `run(options) -> int` is. It is named, not imported, so that a run loads only its own command.
+    module: str
     summary: str
+    # Each is a purpose and the words to type.
     examples: tuple[tuple[str, str], ...]
-    flags: tuple[Flag, ...] = ()
+    other_flags: tuple[click.Option, ...] = ()
     operand: Literal["PATH", "NAME", "RULE", "SHELL"] | None = None
+    # What -o takes. The first is the default.
     formats: tuple[str, ...] = ()
 
+    @property
+    def flags(self) -> tuple[click.Option, ...]:
+        return (flags.output(self.formats), *self.other_flags) if self.formats else self.other_flags
 
-_OUTPUT = Flag(("-o", "--output"), "{formats}; to FILE or standard output", "FORMAT[=FILE]", repeatable=True)
-_FAIL_ON = Flag(("--fail-on",), "exit with 1 on these, of error,warning,unverified (default: error)", "LIST")
-_CLUSTER = (
-    Flag(("--kubeconfig",), "the kubeconfig file to use", "FILE"),
-    Flag(("--context",), "the kubeconfig context to use; it must work", "NAME"),
-    Flag(("--argocd-namespace",), "where Argo CD runs (default: found from the cluster or the files)", "NAME"),
-)
-_SNAPSHOT = Flag(("--snapshot",), "use a snapshot in the cluster's place", "FILE")
-_NAMESPACES = (
-    Flag(("-n", "--namespace"), "of Applications in files that name none, or of those read from the cluster", "NAME"),
-    Flag(("-A", "--all-namespaces"), "read the cluster's Applications in every namespace (the default)"),
-)
-_SOURCES = (
-    Flag(("--offline",), "contact no Git, Helm or OCI server"),
-    Flag(("--repo",), "read that repository from a local checkout", "URL=DIR", repeatable=True),
-    Flag(("--branch",), "the branch that the working tree stands in for", "NAME"),
-    Flag(("--cache-dir",), "where fetches and renders are kept (default: your cache folder)", "DIR"),
-    Flag(("--config",), "the configuration (default: .gitops-check.yaml at the repository's root)", "FILE"),
-)
-_FILES = (
-    Flag(("-f", "--filename"), "a file or folder, or - for standard input", "PATH", repeatable=True),
-    Flag(("--values",), "a values file for an entry point that is a Helm chart", "FILE", repeatable=True),
-    Flag(("--set",), "a value for an entry point that is a Helm chart", "K=V", repeatable=True),
-    Flag(("--local",), "do not contact a cluster"),
-)
-_CHANGES = (
-    Flag(("--base",), "report only what is new since that Git revision", "REF"),
-    Flag(("--fix",), "quote the labels and annotations that are not strings, then check again"),
-    Flag(("--diff",), "show what --fix would change, and change nothing"),
-)
-_OWNER_OF = Flag(("--owner-of",), "show only who owns this object", "KIND/[NAMESPACE/]NAME")
+
+_RENDERING = (flags.RUN_PLUGINS, *flags.SOURCES, *flags.CLUSTER, flags.SNAPSHOT, *flags.NAMESPACES)
 
 COMMANDS = {
     "check": Command(
+        "gitops_check_plugin.commands.check",
         "check files and folders (the default command)",
         (
             ("Find this repository's roots and check them", ""),
@@ -64,49 +41,67 @@ COMMANDS = {
             ("Check a chart of Applications with one environment's values", "root --values root/values-prod.yaml"),
             ("Annotate only what a pull request breaks", "--base origin/main -o github -o sarif=check.sarif"),
         ),
-        (*_FILES, _OUTPUT, _FAIL_ON, *_CHANGES, *_SOURCES, *_CLUSTER, _SNAPSHOT, *_NAMESPACES),
+        (*flags.FILES, *flags.CHANGES, *flags.VERDICT, *flags.FILTERS, *_RENDERING),
         "PATH",
         REPORT_FORMATS,
     ),
     "audit": Command(
+        "gitops_check_plugin.commands.audit",
         "check what is in the cluster now",
-        (("Check every Application", "audit"), ("Check two of them in another cluster", "audit --context prod web db")),
-        (_OUTPUT, _FAIL_ON, *_SOURCES, *_CLUSTER, _SNAPSHOT, *_NAMESPACES),
+        (
+            ("Check every Application", "audit"),
+            ("Check two of them in another cluster", "audit --context prod web db"),
+            ("Check one team's", "audit --project 'team-a*'"),
+        ),
+        (*flags.VERDICT, *flags.FILTERS, *_RENDERING),
         "NAME",
-        REPORT_FORMATS,
+        tuple(name for name, format in FORMATS.items() if not format.needs_base),
     ),
     "tree": Command(
+        "gitops_check_plugin.commands.tree",
         "show who owns what, in the files or (with no path) in the cluster",
         (
             ("Draw a folder's Applications", "tree apps -o mermaid"),
             ("Ask the cluster who owns a Deployment", "tree --owner-of Deployment/shop/web"),
         ),
-        (_OWNER_OF, *_FILES, _OUTPUT, *_SOURCES, *_CLUSTER, _SNAPSHOT, *_NAMESPACES),
+        (flags.OWNER_OF, *flags.FILES, *_RENDERING),
         "PATH",
         ("text", "mermaid", "json"),
     ),
     "recover": Command(
+        "gitops_check_plugin.commands.recover",
         "find ownership deadlocks and print the way out",
         (("Print the commands; nothing is changed", "recover"),),
-        _CLUSTER,
+        flags.CLUSTER,
     ),
     "snapshot": Command(
+        "gitops_check_plugin.commands.snapshot",
         "export what CI needs to know of the cluster",
         (("Export it", "snapshot > cluster.json"), ("Use it where there is no cluster", "--snapshot cluster.json")),
-        (_OUTPUT, *_SOURCES, *_CLUSTER),
+        (*flags.SOURCES, *flags.CLUSTER),
         formats=("json",),
     ),
-    "doctor": Command("is the webhook really working?", (("Prove it with a dry run", "doctor"),), _CLUSTER),
+    "doctor": Command(
+        "gitops_check_plugin.commands.doctor",
+        "is the webhook really working?",
+        (("Prove it with a dry run", "doctor"),),
+        flags.CLUSTER,
+    ),
     "explain": Command(
+        "gitops_check_plugin.commands.explain",
         "list the rules, or explain one",
         (("Read about a rule", "explain resource-shared"),),
-        (_OUTPUT,),
-        "RULE",
-        ("text", "markdown"),
+        operand="RULE",
+        formats=("text", "markdown"),
     ),
     "completion": Command(
+        "gitops_check_plugin.commands.completion",
         "print a shell's completion script",
         (("Load it from ~/.bashrc with eval", "completion bash"),),
         operand="SHELL",
     ),
 }
+# What shells and kubectl call to complete a word. No help lists it.
+COMPLETE = "__complete"
+MODULES = {name: command.module for name, command in COMMANDS.items()}
+MODULES[COMPLETE] = "gitops_check_plugin.commands.complete"

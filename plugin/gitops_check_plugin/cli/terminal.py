@@ -10,6 +10,8 @@ _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 COLOURS = {"error": "red", "fail": "red", "warning": "yellow", "unverified": "cyan", "pass": "green"}
 # Controls, line separators, the marks that reorder text, and what UTF-8 or XML cannot hold.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# GitHub's and Azure's runners obey these anywhere in a line of a log.
+RUNNER_COMMAND = re.compile(r"(##(?:vso)?)\[")
 
 
 def program() -> str:
@@ -19,8 +21,8 @@ def program() -> str:
 
 
 def printable(text: str) -> str:
-    """One line that cannot steer a terminal, whatever a repository put into it."""
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """One line that cannot steer a terminal or a CI runner, whatever a repository put into it."""
+    return RUNNER_COMMAND.sub(r"\1\\[", _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text))
 
 
 def count(number: int, noun: str) -> str:
@@ -38,8 +40,7 @@ class Painter:
         self.enabled = is_terminal(stream) and not os.environ.get("NO_COLOR")
 
     def __call__(self, text: str, style: str | None = None) -> str:
-        # GitHub and Azure runners obey these anywhere in a line.
-        text = printable(text).replace("##[", "##\\[").replace("##vso[", "##vso\\[")
+        text = printable(text)
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.enabled and style and text else text
 
 

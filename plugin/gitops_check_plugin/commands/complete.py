@@ -1,11 +1,18 @@
-"""Answers a shell's or kubectl's question: what may the last of these words become?"""
+"""Lists what the last word typed may become.
+
+click's own completion is not used, because kubectl asks its plugins in Cobra's protocol. So do our shell scripts.
+"""
+
+import click
 
 from gitops_check_plugin.cli.arguments import Options, split_command
-from gitops_check_plugin.cli.interface import COMMANDS, SEVERITIES, SHELLS, Command, Flag
+from gitops_check_plugin.cli.flags import SEVERITIES
+from gitops_check_plugin.cli.interface import COMMANDS, SHELLS, Command
 
 # The last line of the answer, in the protocol that kubectl takes from Cobra.
 _FILES_TOO, _NO_FILES = ":0", ":4"
 
+# Each choice with its description.
 Choices = dict[str, str]
 
 
@@ -26,11 +33,10 @@ def _choices(before: list[str], word: str) -> tuple[Choices, bool]:
     name, _ = split_command(before)
     command = COMMANDS[name or "check"]
     for flag in command.flags:
-        if flag.value and before and before[-1] in flag.names:
-            return _values(flag, command, word), flag.value in ("FILE", "DIR", "PATH")
+        if not flag.is_flag and before and before[-1] in flag.opts:
+            return _values(flag, command, word), flag.metavar in ("FILE", "DIR", "PATH")
     if word.startswith("-"):
-        formats = ", ".join(command.formats)
-        flags = {each: flag.help.format(formats=formats) for flag in command.flags for each in flag.names}
+        flags = {spelling: flag.help or "" for flag in command.flags for spelling in flag.opts}
         return {**flags, "--help": "show the help"}, False
     if command.operand == "RULE":
         from gitops_check.rules.catalogue import RULES
@@ -39,13 +45,14 @@ def _choices(before: list[str], word: str) -> tuple[Choices, bool]:
     if command.operand == "SHELL":
         return dict.fromkeys(SHELLS, ""), False
     may_be_command = name is None and split_command([*before, "check"])[0]
-    return {each: COMMANDS[each].summary for each in COMMANDS if may_be_command}, command.operand == "PATH"
+    commands = {known: COMMANDS[known].summary for known in COMMANDS if may_be_command}
+    return commands, command.operand == "PATH"
 
 
-def _values(flag: Flag, command: Command, word: str) -> Choices:
-    if "--output" in flag.names:
+def _values(flag: click.Option, command: Command, word: str) -> Choices:
+    if "--output" in flag.opts:
         return dict.fromkeys(command.formats, "")
-    if "--fail-on" in flag.names:
+    if "--fail-on" in flag.opts:
         chosen = word.split(",")[:-1]
-        return {",".join([*chosen, each]): "" for each in SEVERITIES if each not in chosen}
+        return {",".join([*chosen, severity]): "" for severity in SEVERITIES if severity not in chosen}
     return {}

@@ -4,6 +4,7 @@ import json
 from typing import Any, TextIO
 
 from gitops_check.base.findings import Finding
+from gitops_check_plugin.cli.terminal import RUNNER_COMMAND
 from gitops_check_plugin.reports.report import Report
 
 _FINDING_KEYS = ("rule", "severity", "root", "application", "field", "file", "line", "column", "message", "hint")
@@ -26,8 +27,8 @@ def write(report: Report, out: TextIO) -> None:
 
 
 def dump(body: Any, out: TextIO) -> None:
-    """ASCII only, so that no name can steer a terminal or fail to encode."""
-    out.write(json.dumps(body, indent=2) + "\n")
+    """Written with JSON's own escapes, so that no name can steer a terminal or a CI runner, or fail to encode."""
+    out.write(RUNNER_COMMAND.sub(r"\1\\u005b", json.dumps(body, indent=2)) + "\n")
 
 
 def _finding(finding: Finding) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Sends each format to where -o said."""
 
-import importlib
 import os
 import sys
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import TextIO
 from gitops_check_plugin.cli.arguments import Options, Output
 from gitops_check_plugin.cli.errors import CannotRun
 from gitops_check_plugin.cli.terminal import say
+from gitops_check_plugin.reports.formats import FORMATS
 from gitops_check_plugin.reports.report import Report
 
 
@@ -35,7 +35,7 @@ def publish(report: Report, options: Options) -> int:
         for note in report.notes:
             say(note)
     # Files first, so that a closed pipe does not lose them.
-    for output in sorted(options.output, key=lambda each: each.file is None):
+    for output in sorted(options.output, key=lambda output: output.file is None):
         with opened(output) as out:
-            importlib.import_module(f"gitops_check_plugin.reports.{output.format}").write(report, out)
+            FORMATS[output.format].write(report, out)
     return int(report.failed)

@@ -1,0 +1,90 @@
+"""Every flag, with its help and the checks on its value. A flag's name is also its field in `Options`."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from gitops_check_plugin.cli.errors import CannotRun, unknown
+
+SEVERITIES = ("error", "warning", "unverified")
+
+
+def _value(
+    names: str, metavar: str, help: str, *, repeatable: bool = False, read: Callable[[str], Any] | None = None
+) -> click.Option:
+    help += " (repeatable)" if repeatable else ""
+    return click.Option(names.split(), metavar=metavar, help=help, multiple=repeatable, type=read)
+
+
+def _switch(names: str, help: str) -> click.Option:
+    return click.Option(names.split(), help=help, is_flag=True)
+
+
+def _severities(text: str) -> list[str]:
+    words = [word.strip() for word in text.split(",")]
+    for word in words:
+        if word not in SEVERITIES:
+            raise unknown("--fail-on value", word, SEVERITIES)
+    return words
+
+
+def _kube_version(text: str) -> str:
+    """X.Y. What `kubectl version` prints, such as v1.31.2, is taken too."""
+    if not (found := re.fullmatch(r"v?(1\.(?:0|[1-9][0-9]?))(\.[0-9]+([-+].*)?)?", text)):
+        raise CannotRun(f'--kube-version takes a Kubernetes version as X.Y, such as 1.33, but got "{text}"')
+    return found[1]
+
+
+def _selector(text: str) -> str:
+    from gitops_check_plugin.cli.selection import parse_selector
+
+    parse_selector(text)
+    return text
+
+
+def output(formats: tuple[str, ...]) -> click.Option:
+    return _value("-o --output", "FORMAT[=FILE]", f"{', '.join(formats)}; to FILE or standard output", repeatable=True)
+
+
+FILES = (
+    _value("-f --filename", "PATH", "a file or folder, or - for standard input", repeatable=True),
+    _value("--values", "FILE", "a values file for an entry point that is a Helm chart", repeatable=True),
+    _value("--set", "K=V", "a value for an entry point that is a Helm chart", repeatable=True),
+    _switch("--local", "do not contact a cluster"),
+)
+VERDICT = (
+    _value("--fail-on", "LIST", "exit with 1 on these, of error,warning,unverified (default: error)", read=_severities),
+    _value("--kube-version", "X.Y", "judge as if the destinations ran that Kubernetes", read=_kube_version),
+)
+FILTERS = (
+    _value("--application", "GLOB", "report only on Applications with this name or namespace/name", repeatable=True),
+    _value("--project", "GLOB", "report only on the Applications of this project", repeatable=True),
+    _value("-l --selector", "SELECTOR", "report only on Applications with these labels, as in kubectl", read=_selector),
+)
+CHANGES = (
+    _value("--base", "REF", "report only what is new since that Git revision"),
+    _switch("--only-changed", "with --base, skip the Applications that the change cannot reach"),
+    _switch("--fix", "add or remove quotes where a value has the wrong type, then check again"),
+    _switch("--diff", "show what --fix would change, and change nothing"),
+)
+SOURCES = (
+    _switch("--offline", "contact no Git, Helm or OCI server"),
+    _value("--repo", "URL=DIR", "read that repository from a local checkout", repeatable=True),
+    _value("--branch", "NAME", "the branch that the working tree stands in for"),
+    _value("--cache-dir", "DIR", "where fetches and renders are kept (default: your cache folder)"),
+    _value("--config", "FILE", "the configuration (default: .gitops-check.yaml at the repository's root)"),
+)
+CLUSTER = (
+    _value("--kubeconfig", "FILE", "the kubeconfig file to use"),
+    _value("--context", "NAME", "the kubeconfig context to use; it must work"),
+    _value("--argocd-namespace", "NAME", "where Argo CD runs (default: found from the cluster or the files)"),
+)
+NAMESPACES = (
+    _value("-n --namespace", "NAME", "of Applications in files that name none, or of those read from the cluster"),
+    _switch("-A --all-namespaces", "read the cluster's Applications in every namespace (the default)"),
+)
+RUN_PLUGINS = _switch("--run-plugins", "run config management plugins' own commands")
+SNAPSHOT = _value("--snapshot", "FILE", "use a snapshot in the cluster's place")
+OWNER_OF = _value("--owner-of", "KIND/[NAMESPACE/]NAME", "show only who owns this object")
