@@ -11,10 +11,14 @@ SECRET_TYPE = "argocd.argoproj.io/secret-type"
 IN_CLUSTER = "https://kubernetes.default.svc"
 # The keys that are no secret.
 PUBLIC_KEYS = ("name", "server", "namespaces", "project", "url", "type", "enableOCI", "insecureOCIForceHttp")
+# Marks a repository whose login is kept where we do not read it. No real Secret can have a key with a space.
+LOGIN_ELSEWHERE = "login elsewhere"
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """A destination that is registered with Argo CD."""
+
     name: str
     server: str
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -66,5 +70,5 @@ def cluster_of(secret: Manifest) -> Cluster:
         annotations={key: str(value) for key, value in secret.annotations.items()},
         project=data.get("project", ""),
         kube_version=str(secret.labels.get("argocd.argoproj.io/kubernetes-version") or ""),
-        namespaces=tuple(each.strip() for each in data.get("namespaces", "").split(",") if each.strip()),
+        namespaces=tuple(name.strip() for name in data.get("namespaces", "").split(",") if name.strip()),
     )

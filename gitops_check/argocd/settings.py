@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from gitops_check.argocd.globs import glob_match
+from gitops_check.argocd.secrets import LOGIN_ELSEWHERE, Repository
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
-from gitops_check.manifests.shapes import list_at, map_at, texts_at
+from gitops_check.manifests.shapes import dig, list_at, map_at, text_at, texts_at
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 CONFIG_MAPS = ("argocd-cm", "argocd-cmd-params-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm")
@@ -22,7 +23,11 @@ OPERATOR_FIELDS = {
     "resourceTrackingMethod": "application.resourceTrackingMethod",
     "sourceNamespaces": "application.namespaces",
 }
+# Argo CD 2 also reads repositories and their login templates from these keys of argocd-cm.
+LEGACY_TEMPLATES = "repository.credentials"
+LEGACY_REPOSITORIES = ("repositories", "helm.repositories", LEGACY_TEMPLATES)
 KEYS = (
+    *LEGACY_REPOSITORIES,
     "application.instanceLabelKey",
     "application.namespaces",
     "application.resourceTrackingMethod",
@@ -39,9 +44,15 @@ KEYS = (
     "reposerver.enable.git.submodule",
     "reposerver.include.hidden.directories",
     "reposerver.max.combined.directory.manifests.size",
+    "reposerver.oci.layer.media.types",
     "resource.exclusions",
     "resource.inclusions",
 )
+_LAYER_MEDIA_TYPES = [
+    "application/vnd.oci.image.layer.v1.tar",
+    "application/vnd.oci.image.layer.v1.tar+gzip",
+    "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
+]
 
 
 def matters(key: str) -> bool:
@@ -69,6 +80,8 @@ def operator_settings(spec: Mapping[str, Any]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Settings:
+    """What Argo CD's ConfigMaps say. A key that is absent has Argo CD's default."""
+
     # argocd-cm and argocd-cmd-params-cm together; their keys do not overlap.
     data: Mapping[str, str] = field(default_factory=dict)
     known_hosts: str = ""
@@ -88,7 +101,17 @@ class Settings:
 
     @property
     def application_namespaces(self) -> list[str]:
-        return [each.strip() for each in self.data.get("application.namespaces", "").split(",") if each.strip()]
+        return self._words("application.namespaces")
+
+    @property
+    def layer_media_types(self) -> list[str]:
+        """The kinds of layer that Argo CD unpacks from an oci:// source."""
+        return self._words("reposerver.oci.layer.media.types") or _LAYER_MEDIA_TYPES
+
+    @cached_property
+    def legacy_repositories(self) -> tuple[Repository, ...]:
+        """The repositories that argocd-cm lists, as if they were Secrets. Their logins are not known."""
+        return tuple(_legacy_repository(key, entry) for key in LEGACY_REPOSITORIES for entry in self._list(key))
 
     @cached_property
     def global_projects(self) -> list[Any]:
@@ -109,14 +132,17 @@ class Settings:
         if (group, kind) in (("", "Event"), ("coordination.k8s.io", "Lease")):
             return True
         exclusions, inclusions = self._filters
-        if any(_covers(each, server) and _lists(each, group, kind) for each in exclusions):
+        if any(_covers(entry, server) and _lists(entry, group, kind) for entry in exclusions):
             return True
-        inclusions = [each for each in inclusions if _covers(each, server)]
-        return bool(inclusions) and not any(_lists(each, group, kind) for each in inclusions)
+        inclusions = [entry for entry in inclusions if _covers(entry, server)]
+        return bool(inclusions) and not any(_lists(entry, group, kind) for entry in inclusions)
 
     @cached_property
     def _filters(self) -> tuple[list[Any], list[Any]]:
         return self._list("resource.exclusions"), self._list("resource.inclusions")
+
+    def _words(self, key: str) -> list[str]:
+        return [word.strip() for word in self.data.get(key, "").split(",") if word.strip()]
 
     def _list(self, key: str) -> list[Any]:
         try:
@@ -125,10 +151,21 @@ class Settings:
             return []
 
 
+def _legacy_repository(key: str, entry: Any) -> Repository:
+    data = {name: text_at(entry, name) for name in ("url", "name", "type")}
+    if key == "helm.repositories":
+        data["type"] = "helm"
+    if dig(entry, "enableOci") or dig(entry, "enableOCI"):
+        data["enableOCI"] = "true"
+    if any(str(name).endswith(("Secret", "Key")) for name in map_at(entry)):
+        data[LOGIN_ELSEWHERE] = "true"
+    return Repository(data, template=key == LEGACY_TEMPLATES)
+
+
 def _covers(entry: Any, server: str) -> bool:
-    return any(glob_match(each, server) for each in texts_at(entry, "clusters") or ["*"])
+    return any(glob_match(pattern, server) for pattern in texts_at(entry, "clusters") or ["*"])
 
 
 def _lists(entry: Any, group: str, kind: str) -> bool:
     groups, kinds = texts_at(entry, "apiGroups") or ["*"], texts_at(entry, "kinds") or ["*"]
-    return ("*" in kinds or kind in kinds) and any(glob_match(each, group) for each in groups)
+    return ("*" in kinds or kind in kinds) and any(glob_match(pattern, group) for pattern in groups)

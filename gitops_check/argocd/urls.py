@@ -12,7 +12,23 @@ _AUTHORITY = re.compile(
     rf'(\[[0-9a-f.]*:[0-9a-f:.]+(?:%25\w+)?\]|(?:[{_PLAIN}\]<>"\x80-\U0010ffff]|%25|%[89a-f].)*?)(:[0-9]*)?'
 )
 _BAD_ESCAPE = re.compile(r"%(?![0-9a-f]{2})")
-_USERINFO = re.compile(r"\b((?!ssh:)[a-zA-Z][a-zA-Z0-9+.-]*://)[^/\s]*@|(ssh://[^/\s:@]*):[^/\s]*(?=@)")
+
+HIDDEN = "..."
+# One URL in a text. It ends at white space, or where another URL begins.
+_URL = re.compile(r"(?:(?<=(ssh))|(?<=[a-zA-Z0-9}]))://((?:(?!://)\S)*)")
+_DOMAIN = r"(?:(?:[\w-]+\.)+[a-zA-Z]{2,}|[0-9]+(?:\.[0-9]+){3}|localhost|\[[0-9a-fA-F:.]+\])"
+_DOMAIN_THEN_PATH = re.compile(rf"{_DOMAIN}(?::[0-9]+)?/")
+_BAD_PORT = re.compile(r"[^\[\"']*:(?![0-9]+$|[*{$<])[^:]*")
+_SCHEMELESS_LOGIN = re.compile(rf"(?<![^\s\"'(=])[\w.%+$-]+:(?!//)[^\s\"'(=@]*=*@(?={_DOMAIN}[:/])")
+_PARAMETER = re.compile(r"(?<=[?&;#])(?:([\w.%\[\]-]+)=[^&;#\"'<>)]*[^&;#\"'<>).,:]|[\w%+=-]{16,})")
+# These choose what is fetched. Any other parameter may be a token or a signature.
+_HARMLESS_PARAMETERS = ("ref", "version", "timeout", "submodules", "depth", "at", "path", "raw", "service")
+# Tokens that show what they are (GitHub's, GitLab's, JWTs), and services that take one as part of the path.
+_TOKEN = re.compile(
+    r"\b(?:gh[pousr]_\w{20,}|github_pat_\w{20,}|gl(?:pat|dt|cbt)-[\w.-]{16,}|eyJ[\w-]{8,}(?:\.[\w-]+){0,2})"
+    r"|(?<=dl\.cloudsmith\.io/)(?!public/|basic/)\w+|(?<=packagecloud\.io/priv/)\w+"
+    r"|(?<=hooks\.slack\.com/services/)[\w/]+"
+)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -45,7 +61,7 @@ def _server(authority: str, scheme: str) -> str | None:
     # Only the last colon starts the port, and HTTP allows no other.
     if ":" in host and not host.startswith("[") and (not port or scheme in ("http", "https")):
         return None
-    login = ":".join(_escape(each, "$&+,;=") for each in login.split(":", 1))
+    login = ":".join(_escape(part, "$&+,;=") for part in login.split(":", 1))
     return ("" if found[1] is None else f"{login}@") + _escape(host, "!$&'()*+,;=:[]<>\"") + port
 
 
@@ -66,5 +82,45 @@ def repository_id(url: str) -> str:
 
 
 def redact(text: str) -> str:
-    """Drops the credentials from every URL in the text."""
-    return _USERINFO.sub(lambda found: found[1] or found[2], text)
+    """Takes the secrets out of every URL in the text: its login, its parameters' values and tokens in its path."""
+    if "@" in text:
+        text = _SCHEMELESS_LOGIN.sub("", text)
+    return _URL.sub(_redacted, text) if "://" in text else text
+
+
+def redact_url(url: str) -> str:
+    """As `redact`, for a value that is one URL. Its password may then hold a space too."""
+    return redact(re.sub(r"^(\s*[\w+.-]+://[^\s/:@]*):[^/@]*\s[^/]*@", r"\1:@", url))
+
+
+def _redacted(url: re.Match[str]) -> str:
+    is_ssh, rest = url.groups()
+    login, rest = _split_login(rest)
+    # An SSH user is part of the address, and is no secret.
+    user = login.partition(":")[0] if is_ssh else ""
+    rest = _PARAMETER.sub(_hidden_parameter, f"{user}@{rest}" if user else rest)
+    return f"://{_TOKEN.sub(HIDDEN, rest)}"
+
+
+def _split_login(rest: str) -> tuple[str, str]:
+    """The login and the remainder of what follows `://`.
+
+    People paste passwords with an unescaped slash, so an @ after the first slash may end a login. It may also be part
+    of the path, as in host/chart@sha256:abc. It ends a login if what comes first cannot be a server, or if what
+    follows it looks more like one.
+    """
+    authority, slash, path = rest.partition("/")
+    login, _, server = authority.rpartition("@")
+    before, at, after = path.rpartition("@")
+    if at and not after.startswith(("sha256:", "sha512:")):
+        is_domain = _DOMAIN_THEN_PATH.match(f"{server}/")
+        if not is_domain and (_BAD_PORT.fullmatch(server[-300:]) or _DOMAIN_THEN_PATH.match(after)):
+            return f"{authority}/{before}", after
+    return login, server + slash + path
+
+
+def _hidden_parameter(parameter: re.Match[str]) -> str:
+    name = parameter[1]
+    if not name:
+        return HIDDEN
+    return parameter[0] if name in _HARMLESS_PARAMETERS else f"{name}={HIDDEN}"

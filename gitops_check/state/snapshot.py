@@ -1,15 +1,17 @@
 """An instance as a file with no secret in it, so that CI needs no credentials for the cluster."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
-from gitops_check.argocd.settings import TRACKING_ID
-from gitops_check.argocd.urls import redact
+from gitops_check.argocd.secrets import SECRET_TYPE
+from gitops_check.argocd.settings import LEGACY_REPOSITORIES, TRACKING_ID
+from gitops_check.argocd.urls import HIDDEN, redact_url, repository_id
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
 from gitops_check.manifests.manifest import Manifest
-from gitops_check.manifests.shapes import Json, dig, list_at, map_at
+from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at
 from gitops_check.state.applications import ApplicationIndex, StoredApplication
 from gitops_check.state.discovery import Discovery
 from gitops_check.state.instance import Instance
@@ -25,16 +27,20 @@ _FREE_TEXT = {
 }
 _CERTIFICATES = "argocd-tls-certs-cm"
 _ANNOTATIONS = (TRACKING_ID, "argocd.argoproj.io/installation-id", "gitops-check/")
+# The name of an annotation or a setting whose value is a secret.
+_SECRET_NAME = re.compile(
+    r"(passw(or)?d|token|(api|secret|access|private|license)[-_.]?key|(client|webhook)[-_.]?secret)$", re.IGNORECASE
+)
 
 
 class SnapshotError(Exception):
-    pass
+    """The file cannot be used as a snapshot. The message says why."""
 
 
 def dump_snapshot(instance: Instance) -> str:
     discovery = instance.discovery
-    objects = [kept(each).body for key, each in sorted(instance.objects.items()) if key.name != _CERTIFICATES]
-    applications = sorted(instance.fleet.all() if instance.fleet else [], key=lambda each: each.id)
+    objects = [_exported_object(found) for key, found in sorted(instance.objects.items()) if key.name != _CERTIFICATES]
+    applications = sorted(instance.fleet.all() if instance.fleet else [], key=lambda stored: stored.id)
     snapshot = {
         "version": VERSION,
         "kind": "GitopsCheckSnapshot",
@@ -45,39 +51,72 @@ def dump_snapshot(instance: Instance) -> str:
         "apiVersions": discovery.api_versions,
         "namespaced": {"/".join(kind): scope for kind, scope in sorted(discovery.scopes.items())},
         "objects": objects,
-        "applications": [_exported(each) for each in applications],
+        "applications": [_exported_application(stored) for stored in applications],
     }
-    return json.dumps(_without_userinfo(snapshot), indent=1) + "\n"
+    return json.dumps(snapshot, indent=1) + "\n"
 
 
-def _exported(live: StoredApplication) -> Json:
-    body = json.loads(live.packed)
+def _exported_object(manifest: Manifest) -> Json:
+    body: Json = _without_secrets(kept(manifest).body)
+    # An ApplicationSet may use any annotation of a cluster.
+    if manifest.labels.get(SECRET_TYPE) != "cluster":
+        _drop_annotations(body)
+    settings = map_at(body, "data") or map_at(body, "spec", "extraConfig")
+    for key in settings.keys() & LEGACY_REPOSITORIES:
+        try:
+            settings[key] = json.dumps(_without_secrets(load(settings[key])))
+        except YamlError:
+            del settings[key]
+    return body
+
+
+def _exported_application(stored: StoredApplication) -> Json:
+    body = json.loads(stored.packed)
     body.pop("operation", None)
-    metadata, spec = body["metadata"], body["spec"]
-    metadata["annotations"] = {k: v for k, v in metadata["annotations"].items() if k.startswith(_ANNOTATIONS)}
+    _drop_annotations(body)
+    spec = body["spec"]
     spec.pop("info", None)
-    redacted = live.redacted
+    redacted = stored.redacted
     for source in (spec.get("source"), dig(spec, "sourceHydrator", "drySource"), *list_at(spec, "sources")):
-        for tool, names in _FREE_TEXT.items():
-            removed = [map_at(source, tool).pop(name, None) for name in names]
-            redacted = redacted or any(removed)
+        removed = [map_at(source, tool).pop(name, None) for tool, names in _FREE_TEXT.items() for name in names]
+        redacted = redacted or any(removed) or _needs_its_secrets(map_at(source))
     return {
-        "object": body,
+        "object": _without_secrets(body),
         "redacted": redacted,
-        "reconciled": live.reconciled,
-        "healthy": live.healthy,
-        "resources": live.listed,
-        "pruned": live.pruned,
-        "rendered": live.rendered,
+        "reconciled": stored.reconciled,
+        "healthy": stored.healthy,
+        "resources": stored.listed,
+        "pruned": stored.pruned,
+        "rendered": stored.rendered,
     }
 
 
-def _without_userinfo(value: Any) -> Any:
+def _needs_its_secrets(source: Json) -> bool:
+    """Whether it would render differently without them. The user's own login can stand in for repoURL's."""
+    url, rest = text_at(source, "repoURL"), {**source, "repoURL": ""}
+    return repository_id(redact_url(url)) != repository_id(url) or _without_secrets(rest) != rest
+
+
+def _drop_annotations(body: Json) -> None:
+    """Keeps only those that a rule reads."""
+    if annotations := map_at(body, "metadata", "annotations"):
+        body["metadata"]["annotations"] = {
+            key: value for key, value in annotations.items() if key.startswith(_ANNOTATIONS)
+        }
+
+
+def _without_secrets(value: Any, name: str = "") -> Any:
+    """A copy of the value, which is found under the key `name`."""
     if isinstance(value, dict):
-        return {key: _without_userinfo(each) for key, each in value.items()}
+        # Selectors match on labels, which cannot hold a URL.
+        if name in ("labels", "matchLabels"):
+            return dict(value)
+        return {key: _without_secrets(item, str(key)) for key, item in value.items()}
     if isinstance(value, list):
-        return [_without_userinfo(each) for each in value]
-    return redact(value) if isinstance(value, str) else value
+        return [_without_secrets(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    return HIDDEN if _SECRET_NAME.search(name) and value not in ("", "true", "false") else redact_url(value)
 
 
 def load_snapshot(data: bytes) -> Instance:
@@ -97,17 +136,17 @@ def load_snapshot(data: bytes) -> Instance:
 
 def _instance(snapshot: Json) -> Instance:
     fleet = ApplicationIndex()
-    for each in snapshot["applications"]:
-        live = replace(
-            StoredApplication.of(each["object"]),
-            listed=tuple(each["resources"]),
-            pruned=tuple(each["pruned"]),
-            rendered=None if each["rendered"] is None else tuple(each["rendered"]),
-            reconciled=each["reconciled"],
-            healthy=each["healthy"],
-            redacted=each["redacted"],
+    for entry in snapshot["applications"]:
+        stored = replace(
+            StoredApplication.of(entry["object"]),
+            listed=tuple(entry["resources"]),
+            pruned=tuple(entry["pruned"]),
+            rendered=None if entry["rendered"] is None else tuple(entry["rendered"]),
+            reconciled=entry["reconciled"],
+            healthy=entry["healthy"],
+            redacted=entry["redacted"],
         )
-        fleet.put(live)
+        fleet.put(stored)
     scopes = {kind.partition("/")[::2]: scope for kind, scope in snapshot["namespaced"].items()}
     return Instance(
         namespace=snapshot["namespace"],
