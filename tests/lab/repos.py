@@ -1,9 +1,16 @@
 """Real Git repositories, and a server for them."""
 
+import os
+import socketserver
+import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
-from tests.lab.processes import Service, free_port, listening, run
+from tests.lab.processes import Service, free_port, run
+
+# Some tests take git off the PATH of this process.
+_PATH = os.environ["PATH"]
 
 
 def write_files(folder, files):
@@ -66,19 +73,39 @@ class Repo:
         return self.git("rev-parse", "HEAD")
 
 
+class _Listener(socketserver.ThreadingTCPServer):
+    request_queue_size = 1024
+    daemon_threads = True
+
+
 class GitDaemon(Service):
-    """Serves every repository in `folder` over git://."""
+    """Serves every repository in `folder` over git://.
+
+    `git daemon` listens with a queue of five, and the kernel resets some connections of a larger burst. So the
+    listening is done here, and each connection gets a `git daemon --inetd`.
+    """
 
     def start(self):
-        self._trace = self.folder / "git-trace.log"
-        self.port = free_port()
+        self._trace, self._log = self.folder / "git-trace.log", self.folder / "git-daemon.log"
+        self._trace.touch()
+        self._log.touch()
+        listener = _Listener(("127.0.0.1", free_port()), self._serve)
+        self.port = listener.server_address[1]
         self.url = f"git://127.0.0.1:{self.port}"
-        self.spawn(
-            "git-daemon",
-            *("git", "daemon", "--verbose", "--export-all", "--reuseaddr", "--max-connections=0"),
-            *("--listen=127.0.0.1", f"--port={self.port}", f"--base-path={self.folder}"),
-            env={"GIT_TRACE": self._trace},
-        ).wait_until(lambda: listening(self.port))
+        threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
+        self.cleanup.callback(listener.server_close)
+        self.cleanup.callback(listener.shutdown)
+
+    def _serve(self, connection, *_):
+        options = ("--inetd", "--verbose", "--log-destination=stderr", "--export-all", f"--base-path={self.folder}")
+        env = {"PATH": _PATH, "GIT_TRACE": str(self._trace)}
+        with self._log.open("ab") as log:
+            subprocess.run(
+                ["git", "daemon", *options], stdin=connection, stdout=connection, stderr=log, cwd=self.folder, env=env
+            )
+
+    def logs(self, name=None):
+        return self._log.read_text(errors="replace")
 
     def repo(self, name):
         """The repository of that name, made on first use."""
