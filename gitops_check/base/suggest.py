@@ -1,20 +1,81 @@
-"""Did-you-mean."""
+"""Finds the name that a wrong one most likely stands for."""
 
+import difflib
+import functools
+from collections import Counter
 from collections.abc import Iterable
+
+# Up to this many names are all compared with the word. Of more, only those that an index picks.
+_FEW = 50
+_COMPARED = 8
+# How many names one search may take from the index.
+_LOOKED_AT = 300
+_LONGEST = 300
+
+
+class Choices:
+    """Names to suggest from. A search takes about as long among 50,000 as among 50.
+
+    When a folder of services is renamed, every Application asks for a suggestion among all of them. Comparing each
+    pair would take time in proportion to the square of their number.
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._spellings: dict[str, list[str]] = {}
+        for name in sorted(names):
+            self._spellings.setdefault(name.lower(), []).append(name)
+        self._anagrams: dict[str, list[str]] = {}
+        self._containing: dict[str, list[str]] = {}
+        for name in self._spellings:
+            self._anagrams.setdefault(_letters(name), []).append(name)
+            for piece in _pieces(name) if len(self._spellings) > _FEW else ():
+                self._containing.setdefault(piece, []).append(name)
+
+    def ranked(self, word: str) -> list[str]:
+        """The names that are close to the word, closest first. The word itself is left out."""
+        wanted = word.lower()
+        # difflib rates two swapped letters of a short word lower than people do.
+        swapped = self._anagrams.get(_letters(wanted), [])[:_COMPARED]
+        likely = self._likely(wanted[:_LONGEST])
+        close = difflib.get_close_matches(wanted[:_LONGEST], likely, n=_COMPARED, cutoff=0.6)
+        order = dict.fromkeys([wanted, *swapped, *close])
+        return [name for key in order for name in reversed(self._spellings.get(key, ())) if name != word]
+
+    def _likely(self, word: str) -> list[str]:
+        """The names that share the most of the word's rarer pieces."""
+        if len(self._spellings) <= _FEW:
+            return list(self._spellings)
+        scores: Counter[str] = Counter()
+        room = _LOOKED_AT
+        for names in sorted((self._containing.get(piece, []) for piece in _pieces(word)), key=len):
+            if len(names) > room and scores:
+                break
+            scores.update(names[:room])
+            room = max(0, room - len(names))
+        pieces = set(_pieces(word))
+        shortlist = [name for name, _ in scores.most_common(4 * _COMPARED)]
+        return sorted(shortlist, key=lambda name: len(pieces.symmetric_difference(_pieces(name))))[:_COMPARED]
+
+
+def _letters(name: str) -> str:
+    return "".join(sorted(name))
+
+
+def _pieces(name: str) -> list[str]:
+    """Each run of three letters. The padding gives a short name some that survive a slip in its middle."""
+    padded = f"  {name[:_LONGEST]}  "
+    return list(dict.fromkeys(padded[start : start + 3] for start in range(len(padded) - 2)))
+
+
+@functools.lru_cache(maxsize=16)
+def _indexed(names: tuple[str, ...]) -> Choices:
+    return Choices(names)
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` most likely misspells, if one is close."""
-    import difflib
-
-    folded = {choice.lower(): choice for choice in sorted(choices) if choice != word}
-    if word.lower() in folded:
-        return folded[word.lower()]
-    # difflib rates two swapped letters of a short word lower than people do.
-    if swapped := [key for key in folded if sorted(key) == sorted(word.lower())]:
-        return folded[swapped[0]]
-    close = difflib.get_close_matches(word.lower(), folded, n=1, cutoff=0.6)
-    return folded[close[0]] if close else None
+    names = tuple(choices)
+    return next(iter((_indexed(names) if len(names) > _FEW else Choices(names)).ranked(word)), None)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
