@@ -2,7 +2,10 @@
 
 import argparse
 import asyncio
+import shutil
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
@@ -12,7 +15,9 @@ KUSTOMIZE, OPENSSH = "kustomize 5.8.1.*", "openssh ==10.2p1"
 RENDER = [HELM3, KUSTOMIZE]
 IMAGE = [KUSTOMIZE, OPENSSH, "git 2.54.0.*"]
 DEMO = [*RENDER, "kubernetes-client 1.34.3.*", "kubernetes-server 1.34.3.*", "etcd 3.4.16.*"]
-TEST = [*DEMO, OPENSSH, "actionlint 1.7.11.*", "argocd-cli 3.4.3.*", "opa 1.17.0.*", "redis-server 8.8.0.*"]
+# actionlint passes each script to shellcheck.
+LINT = ["actionlint 1.7.11.*", "shellcheck 0.11.0.*"]
+TEST = [*DEMO, *LINT, OPENSSH, "argocd-cli 3.4.3.*", "opa 1.17.0.*", "redis-server 8.8.0.*"]
 
 # Packages by prefix below .tools. Helm 4 has its own, since both versions are called `helm`.
 SETS = {
@@ -41,6 +46,19 @@ def install(prefix: Path, specs: list[str]) -> None:
     stamp.write_text("\n".join(specs) + "\n")
 
 
+def install_registry(prefix: Path) -> None:
+    """conda-forge has no OCI registry, but Debian's package unpacks without root. The tests can do without it."""
+    program = prefix / "bin" / "docker-registry"
+    if program.exists():
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        unpack = "apt-get download docker-registry && dpkg-deb --extract docker-registry_*.deb ."
+        if subprocess.run(unpack, shell=True, cwd=scratch, capture_output=True).returncode:
+            print("apt-get could not download docker-registry, so the tests will use their own.", file=sys.stderr)
+        else:
+            shutil.copy(Path(scratch, "usr/bin/docker-registry"), program)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", nargs="?", choices=SETS, default="test", help="which tools (default: test)")
@@ -48,6 +66,8 @@ def main() -> None:
     arguments = parser.parse_args()
     for prefix, specs in SETS[arguments.set].items():
         install((arguments.into / prefix).resolve(), specs)
+    if arguments.set == "test":
+        install_registry(arguments.into)
 
 
 if __name__ == "__main__":
