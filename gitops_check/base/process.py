@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import IO
 
@@ -26,6 +27,20 @@ _INSTALL = {
 }
 _running: set[_Process] = set()
 _stopping = threading.Event()
+
+
+class ProcessReason(StrEnum):
+    """Why a tool gave no answer. The failure's one fact is the tool's name."""
+
+    NOT_INSTALLED = auto()
+    NOT_STARTED = auto()
+    TIME_LIMIT = auto()
+    OUTPUT_LIMIT = auto()
+    MEMORY_LIMIT = auto()
+    KILLED = auto()
+
+    def failure(self, rule: str, tool: str, problem: str) -> Failure:
+        return Failure(rule, f"{tool} {problem}", certain=False, reason=self, facts=(tool,))
 
 
 @dataclass(frozen=True)
@@ -79,7 +94,7 @@ class Runner:
             process = _confined(start, Path(program), [cwd, *readable], writable, network) if self.isolate else start()
         except (OSError, ValueError) as error:
             reason = error.strerror if isinstance(error, OSError) else "an argument holds a character that is not text"
-            raise Failure(rule, f"{name} could not be started: {reason}", certain=False) from None
+            raise ProcessReason.NOT_STARTED.failure(rule, name, f"could not be started: {reason}") from None
         _running.add(process)
         try:
             return self._finish(process, stdin, name, rule)
@@ -108,23 +123,26 @@ class Runner:
         work = _background(follow)
         work.join(self.seconds)
         if work.is_alive():
-            raise Failure(rule, f"{name} did not finish in {self.seconds:g} s", certain=False)
+            raise ProcessReason.TIME_LIMIT.failure(rule, name, f"did not finish in {self.seconds:g} s")
         # A helper that outlives the tool, such as a shared SSH connection, may keep standard error open.
         complaints.join(2)
         text = stderr.decode(errors="replace")
         if len(stdout) > self.output_bytes:
-            raise Failure(rule, f"{name} wrote more than {self.output_bytes / limits.MB:g} MB", certain=False)
+            raise ProcessReason.OUTPUT_LIMIT.failure(
+                rule, name, f"wrote more than {self.output_bytes / limits.MB:g} MB"
+            )
         if process.returncode and any(each in text for each in ("runtime: out of memory", "std::bad_alloc")):
-            raise Failure(rule, f"{name} needed more than {self.memory_bytes // limits.MB} MB of memory", certain=False)
+            problem = f"needed more than {self.memory_bytes // limits.MB} MB of memory"
+            raise ProcessReason.MEMORY_LIMIT.failure(rule, name, problem)
         if process.returncode < 0:
-            raise Failure(rule, f"{name} was ended by signal {-process.returncode}", certain=False)
+            raise ProcessReason.KILLED.failure(rule, name, f"was ended by signal {-process.returncode}")
         return Output(process.returncode, bytes(stdout), text)
 
 
 def not_installed(name: str, rule: str) -> Failure:
     cause = f"{name} is not installed"
     hint = f"install it and put it on PATH: {_INSTALL[name]}" if name in _INSTALL else "install it and put it on PATH"
-    return Failure(rule, cause, hint, certain=False, cause=cause)
+    return Failure(rule, cause, hint, certain=False, cause=cause, reason=ProcessReason.NOT_INSTALLED, facts=(name,))
 
 
 @atexit.register

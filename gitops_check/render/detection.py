@@ -6,21 +6,20 @@ from typing import Any
 
 from gitops_check.argocd.application import TOOLS
 from gitops_check.argocd.globs import glob_match
-from gitops_check.base.failure import Failure
 from gitops_check.manifests.compose import YamlError
 from gitops_check.render.job import Job
 from gitops_check.render.memory import load_file
 from gitops_check.render.output.parsing import unreadable
 from gitops_check.render.paths import is_file
+from gitops_check.render.reasons import Reason
 from gitops_check.render.result import Tool
-from gitops_check.render.tools.toolbox import RULE
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _FIXED = ("repoURL", "path", "chart", "targetRevision")
 
 
-def apply_overrides(job: Job) -> None:
-    for name in (".argocd-source.yaml", f".argocd-source-{job.instance}.yaml"):
+def with_overrides(job: Job) -> Job:
+    for name in (".argocd-source.yaml", f".argocd-source-{job.request.instance}.yaml"):
         if name not in job.tree.folders[job.folder]:
             continue
         if not (path := is_file(job.tree, posixpath.join(job.folder, name))):
@@ -30,15 +29,18 @@ def apply_overrides(job: Job) -> None:
         except YamlError as error:
             raise unreadable(path, error) from None
         if patch is None:
-            raise Failure(RULE, f"{path} is empty, which Argo CD refuses", "remove it, or write {} in it", file=path)
+            message = f"{path} is empty, which Argo CD refuses"
+            raise Reason.OVERRIDE_INVALID.failure(message, "remove it, or write {} in it", file=path)
         if not isinstance(patch, dict) or any(not isinstance(patch.get(tool), dict | None) for tool in TOOLS):
             hint = "write it as the source's own fields, such as helm: {releaseName: web}"
-            raise Failure(RULE, f"{path} does not have the shape of a source", hint, file=path)
+            raise Reason.OVERRIDE_INVALID.failure(f"{path} does not have the shape of a source", hint, file=path)
         changes = {key: value for key, value in patch.items() if key not in _FIXED}
-        job.source = replace(job.source, raw=_merge(job.source.raw, changes))
+        source = job.learnt.source = replace(job.source, raw=_merge(job.source.raw, changes))
+        job = replace(job, request=replace(job.request, source=source))
         if len(tools := job.source.tools) > 1:
             message = f"with {path}, the source has both {tools[0]} and {tools[1]} settings"
-            raise Failure("spec-invalid", message, "keep the settings of one tool", file=path)
+            raise Reason.TWO_TOOLS.failure(message, "keep the settings of one tool", facts=tuple(tools), file=path)
+    return job
 
 
 def _merge(value: Any, patch: Any) -> Any:

@@ -13,7 +13,7 @@ from gitops_check.manifests.shapes import map_at, text_at
 from gitops_check.render.job import Job
 from gitops_check.render.output.outcomes import Outcome
 from gitops_check.render.output.parsing import Text, parse
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.reasons import Reason
 from gitops_check.sources.tree import OutsideTree, Tree
 
 _SKIP_MARKER = "+argocd:skip-file-rendering"
@@ -21,8 +21,8 @@ _SIZE_SETTING = "reposerver.max.combined.directory.manifests.size"
 
 
 def render_directory(job: Job) -> tuple[Manifest, ...]:
-    job.reads = _select(job)
-    return render_files(job, job.reads)
+    job.learnt.reads = _select(job)
+    return render_files(job, job.learnt.reads)
 
 
 def render_files(job: Job, files: tuple[str, ...]) -> tuple[Manifest, ...]:
@@ -43,17 +43,18 @@ def render_files(job: Job, files: tuple[str, ...]) -> tuple[Manifest, ...]:
             if isinstance(results, Failure):
                 return Outcome(failure=results)
             texts = [(path, results.get(path, text)) for path, text in texts]
-        return parse(texts, whole=job.outcomes.whole)
+        return parse(texts, whole=job.services.outcomes.whole)
 
     limit = f"{job.settings.data.get(_SIZE_SETTING)} {job.target.settings_known}"
-    return job.outcomes.get(digest("directory", limit, "\0".join(key)), work).unwrap()
+    return job.services.outcomes.get(digest("directory", limit, "\0".join(key)), work).unwrap()
 
 
 def read_text(tree: Tree, path: str) -> str:
     """As Argo CD reads a manifest: a byte that is not UTF-8 is replaced, not refused."""
     data = tree.read(path)
     if len(data) > limits.FILE_BYTES:
-        raise Failure(RULE, f"{path} is larger than {limits.FILE_BYTES // limits.MB} MB", certain=False, file=path)
+        message = f"{path} is larger than {limits.FILE_BYTES // limits.MB} MB"
+        raise Reason.TOO_LARGE.failure(message, certain=False, file=path)
     return as_text(data)
 
 
@@ -71,7 +72,8 @@ def _select(job: Job) -> tuple[str, ...]:
         try:
             real = tree.resolve(path) if tree.entries[path].link else path
         except OutsideTree:
-            raise Failure(RULE, f"the symlink {path} leads out of the repository", file=path) from None
+            message = f"the symlink {path} leads out of the repository"
+            raise Reason.SYMLINK_OUTSIDE.failure(message, facts=(path,), file=path) from None
         name = path[len(job.folder) :].lstrip("/")
         if (exclude and glob_match(exclude, name)) or (include and not glob_match(include, name)):
             continue
@@ -90,4 +92,4 @@ def _too_large(job: Job, texts: list[Text]) -> Failure | None:
         return None
     message = f"the manifests add up to {size / limits.MB:.1f} MB, and Argo CD reads at most {quantity[0]}"
     hint = f"split the Application, or raise {_SIZE_SETTING} in argocd-cmd-params-cm"
-    return Failure(RULE, message, hint, certain=job.target.settings_known, field=("path",))
+    return Reason.DIRECTORY_TOO_LARGE.failure(message, hint, certain=job.target.settings_known, field=("path",))

@@ -1,7 +1,7 @@
-"""One source on its way through the renderer."""
+"""What rendering one source works with: the request, the shared services, and what has been learnt so far."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gitops_check.argocd.application import Source
@@ -16,50 +16,87 @@ from gitops_check.sources.tree import Tree
 
 # As Go's os.Expand: braces, then one special character, then a name.
 _VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?0-9-])|([A-Za-z0-9_]+)|\{)")
+_NOT_FETCHED = Tree({}, lambda path: b"")
 
 
-@dataclass(eq=False, repr=False)
-class Job:
-    """Steps fill it in as they go, so that what was learnt outlives a failure."""
+@dataclass(frozen=True, repr=False)
+class Request:
+    """What is asked: one source of one Application, for one destination."""
 
-    fetcher: Fetcher
-    tools: Tools
-    outcomes: Outcomes
     target: Target
     source: Source
     # The Application's name, its name in tracking markers, its destination namespace and its project.
     name: str
     instance: str
     namespace: str
-    project: str
+    project: str = ""
     # The sources that value files may name, by "$ref". None for a single source, where $ starts a variable.
     refs: Mapping[str, Source] | None = None
     # No Application names it: the user did, or it was found as a root.
     entry: bool = False
+    # For an entry: the content of each --values, and each --set.
+    values: Sequence[bytes] = ()
+    sets: Sequence[str] = ()
 
-    tree: Tree = field(init=False)
-    # The source's path in the tree, with symlinks resolved.
-    folder: str = ""
+
+@dataclass(frozen=True, repr=False)
+class Services:
+    """What all renders share."""
+
+    fetcher: Fetcher
+    tools: Tools
+    outcomes: Outcomes
+
+
+@dataclass(repr=False)
+class Learnt:
+    """What the steps of a render find out on the way. It is reported even if a later step fails. See Rendered."""
+
+    source: Source
+    tree: Tree | None = None
     tool: Tool | None = None
     notes: list[Failure] = field(default_factory=list)
     value_files: list[TreeFile] = field(default_factory=list)
     reads: tuple[str, ...] = ()
     guessed: tuple[Manifest, ...] = ()
+    lookups: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Job:
+    """A request and the files that it is about. Steps write only to `learnt`."""
+
+    request: Request
+    services: Services
+    learnt: Learnt
+    # Empty until the source has been fetched.
+    tree: Tree = _NOT_FETCHED
+    # The source's path in the tree, with symlinks resolved.
+    folder: str = ""
+
+    @property
+    def fetched(self) -> bool:
+        return self.tree is not _NOT_FETCHED
+
+    @property
+    def source(self) -> Source:
+        return self.request.source
+
+    @property
+    def target(self) -> Target:
+        return self.request.target
 
     @property
     def settings(self) -> Settings:
         return self.target.access.settings
 
-    def substitute(self, text: str) -> str:
-        """Fills in Argo CD's build variables. Unknown ones become empty."""
-        if "$" not in text:
-            return text
-        revision = self.tree.revision if hasattr(self, "tree") else ""
-        known = {
-            "$": "$",
-            "ARGOCD_APP_NAME": self.instance,
-            "ARGOCD_APP_NAMESPACE": self.namespace,
-            "ARGOCD_APP_PROJECT_NAME": self.project,
+    @property
+    def build_variables(self) -> dict[str, str]:
+        revision = self.tree.revision
+        return {
+            "ARGOCD_APP_NAME": self.request.instance,
+            "ARGOCD_APP_NAMESPACE": self.request.namespace,
+            "ARGOCD_APP_PROJECT_NAME": self.request.project,
             "ARGOCD_APP_REVISION": revision,
             "ARGOCD_APP_REVISION_SHORT": revision[:7],
             "ARGOCD_APP_REVISION_SHORT_8": revision[:8],
@@ -67,4 +104,10 @@ class Job:
             "ARGOCD_APP_SOURCE_PATH": self.source.path,
             "ARGOCD_APP_SOURCE_TARGET_REVISION": self.source.revision,
         }
+
+    def substitute(self, text: str) -> str:
+        """Fills in Argo CD's build variables. Unknown ones become empty."""
+        if "$" not in text:
+            return text
+        known = {"$": "$", **self.build_variables}
         return _VARIABLE.sub(lambda found: known.get(found[1] or found[2] or found[3], ""), text)

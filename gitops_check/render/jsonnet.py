@@ -18,8 +18,8 @@ from gitops_check.base.text import as_text
 from gitops_check.manifests.shapes import list_at, map_at, text_at, texts_at
 from gitops_check.render.job import Job
 from gitops_check.render.paths import is_file
-from gitops_check.render.tools.messages import one_line
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.reasons import RULE, Reason
+from gitops_check.render.tools.messages import as_fact, one_line
 from gitops_check.sources.tree import OutsideTree
 
 # An import takes only a literal, so all of them can be found beforehand.
@@ -65,14 +65,15 @@ class Programs:
                 job.tree.resolve(library.lstrip("/"))
             except OutsideTree:
                 message = f'the Jsonnet library "{library}" is outside the repository'
-                raise Failure(RULE, message, field=("directory", "jsonnet", "libs", index)) from None
+                at = ("directory", "jsonnet", "libs", index)
+                raise Reason.JSONNET_LIBRARY_OUTSIDE.failure(message, facts=(library,), field=at) from None
             self._search.insert(0, library.lstrip("/"))
         self._files = list(paths)
         self._imports: dict[str, str] = {}
         self._follow("", _names(" ".join(code for group in self._arguments.values() for code in group.values())))
         for path in self._files:
             self._follow(path, self._mentioned(path))
-        job.reads = tuple(dict.fromkeys((*job.reads, *self._files)))
+        job.learnt.reads = tuple(dict.fromkeys((*job.learnt.reads, *self._files)))
         self._library = _library()
         contents = [job.tree.entries[path].digest for path in self._files]
         self.digest = digest(json.dumps([self._arguments, self._imports, contents, self._library]))
@@ -99,11 +100,12 @@ class Programs:
             "files": {path: self._job.tree.read(path).decode("latin-1") for path in self._files},
         }
         python = [Path(sys.prefix), Path(sys.base_prefix), Path(self._library[0]).parent]
-        with self._job.tools.scratch({}) as scratch:
+        with self._job.services.tools.scratch({}) as scratch:
             argv = [sys.executable, "-I", "-S", "-c", _WORKER]
-            done = self._job.tools.run(argv, scratch, stdin=json.dumps(task).encode(), readable=python)
+            done = self._job.services.tools.run(argv, scratch, stdin=json.dumps(task).encode(), readable=python)
         if done.status:
-            raise Failure(RULE, f"Jsonnet could not be run: {one_line(done.stderr[-200:])}", certain=False)
+            message = f"Jsonnet could not be run: {one_line(done.stderr[-200:])}"
+            raise Reason.TOOL_BROKEN.failure(message, facts=("jsonnet",), certain=False)
         results = json.loads(done.stdout)
         if isinstance(results, list):
             return self._explain(*results)
@@ -121,7 +123,8 @@ class Programs:
         differs = lacking and f"std.{lacking[1]}".encode() in self._job.tree.read(path)
         certain = not differs and "unforeseen import" not in cause
         where = f"{path}:{line}" if line else path
-        return Failure(RULE, f"Jsonnet fails at {where}: {one_line(cause)}", certain=certain, file=path, line=line)
+        message = f"Jsonnet fails at {where}: {one_line(cause)}"
+        return Reason.JSONNET_FAILS.failure(message, facts=(as_fact(cause),), certain=certain, file=path, line=line)
 
 
 def _names(text: str) -> list[str]:

@@ -10,31 +10,33 @@ from gitops_check.base.recent import Recent
 from gitops_check.base.suggest import nearest
 from gitops_check.render.job import Job
 from gitops_check.render.memory import serial
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.reasons import Reason
 from gitops_check.sources.tree import OutsideTree, Tree
 
 _escapes = Recent[tuple[str]](1000)
 
 
 def app_folder(job: Job, path: str) -> str:
-    def missing(message: str, hint: str | None) -> Failure:
-        return Failure("path-missing", message, hint, field=("path",))
+    def missing(reason: Reason, message: str, hint: str | None) -> Failure:
+        return reason.failure(message, hint, facts=(path,), field=("path",))
 
     if path.startswith("/"):
-        raise missing(f'the path "{path}" is absolute', f'write "{path.strip("/") or "."}"')
+        raise missing(Reason.PATH_ABSOLUTE, f'the path "{path}" is absolute', f'write "{path.strip("/") or "."}"')
     try:
         folder = job.tree.resolve(path)
     except OutsideTree:
-        raise missing(f'the path "{path}" leads out of the repository', "name a folder inside it") from None
+        message = f'the path "{path}" leads out of the repository'
+        raise missing(Reason.PATH_OUTSIDE, message, "name a folder inside it") from None
     if folder is None:
         hint = on_default_branch(job, job.source, path) or suggestion(job.tree, path, job.tree.folders)
-        raise missing(f'the folder "{path}" does not exist in {title(job.tree)}', hint or uncommitted(job.tree, path))
+        message = f'the folder "{path}" does not exist in {title(job.tree)}'
+        raise missing(Reason.PATH_MISSING, message, hint or uncommitted(job.tree, path))
     if folder not in job.tree.folders:
         if gap := job.tree.gap_under(folder):
             raise gap
         parent, name = posixpath.split(folder)
         hint = f"write path: {parent or '.'}, with directory.include: {name} to deploy only that file"
-        raise missing(f'the path "{path}" is a file, and Argo CD needs a folder', hint)
+        raise missing(Reason.PATH_IS_FILE, f'the path "{path}" is a file, and Argo CD needs a folder', hint)
     return folder
 
 
@@ -54,7 +56,7 @@ def on_default_branch(job: Job, source: Source, path: str) -> str | None:
     if source.revision in ("", "HEAD") or source.chart or source.url.startswith("oci://"):
         return None
     with contextlib.suppress(Failure, OutsideTree):
-        if job.fetcher.git(source.url, "HEAD", job.target.access).resolve(path) is not None:
+        if job.services.fetcher.git(source.url, "HEAD", job.target.access).resolve(path) is not None:
             return f"it exists on the default branch: bring it into {source.revision}, or change targetRevision"
     return None
 
@@ -127,8 +129,8 @@ def check_symlinks(job: Job, tree: Tree, field: FieldPath = ()) -> None:
     if link:
         message = f"the symlink {link} leads out of the repository, so Argo CD renders nothing from it"
         hint = "remove it, or give it a relative target inside the repository"
-        file = None if field else link
-        raise Failure(RULE, message, hint, certain=job.target.settings_known, field=field, file=file)
+        file, certain = None if field else link, job.target.settings_known
+        raise Reason.SYMLINK_OUTSIDE.failure(message, hint, facts=(link,), certain=certain, field=field, file=file)
 
 
 def _leaves(tree: Tree, link: str) -> bool:

@@ -10,7 +10,7 @@ from gitops_check.base.suggest import nearest
 from gitops_check.manifests.shapes import list_at, text_at, texts_at
 from gitops_check.render.job import Job
 from gitops_check.render.paths import check_symlinks, title
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.reasons import Reason
 from gitops_check.sources.tree import Tree
 
 
@@ -20,7 +20,7 @@ class RefUnavailable(Exception):
     @property
     def failure(self) -> Failure:
         cause = "a source that holds its value files could not be read"
-        return Failure(RULE, f"the chart was not rendered: {cause}", certain=False, cause=cause)
+        return Reason.REF_UNAVAILABLE.failure(f"the chart was not rendered: {cause}", certain=False, cause=cause)
 
 
 def refs_of(sources: Sequence[Source]) -> dict[str, Source]:
@@ -31,37 +31,41 @@ def check_refs(source: Source, refs: Mapping[str, Source]) -> None:
     """What is wrong in the spec itself, before anything is fetched."""
     if source.ref and refs:
         if not re.fullmatch(r"[a-zA-Z0-9_-]+", source.ref):
-            raise _invalid(f'the ref "{source.ref}" is not a valid name', "use only letters, digits, - and _", ("ref",))
+            message, hint = f'the ref "{source.ref}" is not a valid name', "use only letters, digits, - and _"
+            raise Reason.REF_INVALID.failure(message, hint, facts=(source.ref,), field=("ref",))
         if refs[f"${source.ref}"] is not source:
-            raise _invalid(f'two sources have the ref "{source.ref}"', "give each its own name", ("ref",))
+            message, hint = f'two sources have the ref "{source.ref}"', "give each its own name"
+            raise Reason.REF_REPEATED.failure(message, hint, facts=(source.ref,), field=("ref",))
     used: dict[str, Source] = {}
     for field, name in _uses(source):
         if name not in refs:
             close = nearest(name, refs)
             hint = f'did you mean "{close}"?' if close else f"give the source that holds the file ref: {name[1:]}"
             known = f" (there {'is' if len(refs) == 1 else 'are'} {', '.join(sorted(refs))})" if refs else ""
-            raise _invalid(f"{name} is not the ref of another source{known}", hint, field)
+            message = f"{name} is not the ref of another source{known}"
+            raise Reason.REF_UNKNOWN.failure(message, hint, facts=(name,), field=field)
         if refs[name].chart or refs[name].url.startswith("oci://"):
-            raise _invalid(f"{name} is not a Git source", "only a Git repository can lend value files", field)
+            message, hint = f"{name} is not a Git source", "only a Git repository can lend value files"
+            raise Reason.REF_NOT_GIT.failure(message, hint, facts=(name,), field=field)
         first = used.setdefault(normalize(refs[name].url), refs[name])
         if first.revision != refs[name].revision:
             message = f"${first.ref} and {name} are different revisions of one repository, which Argo CD refuses"
-            raise _invalid(message, "give both the same targetRevision", field)
+            raise Reason.REFS_DISAGREE.failure(message, "give both the same targetRevision", facts=(name,), field=field)
 
 
 def ref_tree(job: Job, lender: Source, field: FieldPath) -> Tree:
     try:
-        tree = job.fetcher.git(
+        tree = job.services.fetcher.git(
             lender.url, lender.revision, job.target.access, tag_prefix=text_at(lender.raw, "tagPrefix")
         )
     except Failure:
         raise RefUnavailable from None
     check_symlinks(job, tree, field)
-    same = hasattr(job, "tree") and normalize(lender.url) == normalize(job.source.url)
+    same = job.fetched and normalize(lender.url) == normalize(job.source.url)
     if same and tree is not job.tree and tree.revision != job.tree.revision:
         message = f"${lender.ref} is {title(tree)} but the chart is {title(job.tree)} of the same repository"
         hint = "Argo CD needs both at one commit: give them the same targetRevision"
-        raise Failure(RULE, message, hint, field=field)
+        raise Reason.REF_AT_OTHER_COMMIT.failure(message, hint, facts=(lender.ref,), field=field)
     return tree
 
 
@@ -70,7 +74,3 @@ def _uses(source: Source) -> list[tuple[FieldPath, str]]:
     paths: list[tuple[FieldPath, str]] = [(("helm", "valueFiles", i), each) for i, each in enumerate(files)]
     paths += [(("helm", "fileParameters", i, "path"), text_at(each, "path")) for i, each in enumerate(parameters)]
     return [(field, path.partition("/")[0]) for field, path in paths if path.startswith("$")]
-
-
-def _invalid(message: str, hint: str, field: FieldPath) -> Failure:
-    return Failure("spec-invalid", message, hint, field=field)

@@ -13,7 +13,7 @@ from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
 from gitops_check.manifests.shapes import text_at, texts_at
 from gitops_check.render.job import Job
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.reasons import Reason
 
 # Where the destination's is unknown: Helm's own default can be too old for today's charts.
 _RECENT = "1.34.0"
@@ -66,7 +66,8 @@ def versions_for(job: Job, tool: str) -> Versions:
     number = re.match(r"\s*v?(\d+(?:\.\d+)+)", declared or job.target.kube_version)
     if declared and not number:
         message = f'kubeVersion "{declared}" is not a version'
-        raise Failure(RULE, message, "write it as 1.34.0", field=(tool, "kubeVersion"))
+        hint = "write it as 1.34.0"
+        raise Reason.KUBE_VERSION_INVALID.failure(message, hint, facts=(declared,), field=(tool, "kubeVersion"))
     apis = tuple(texts_at(job.source.raw, tool, "apiVersions")) or job.target.api_versions
     return Versions(number[1] if number else "", apis)
 
@@ -86,7 +87,8 @@ def doubt(
         return failure
     cause = "the destination's Kubernetes and API versions are not known"
     hint = "check against the cluster or a snapshot of it, or set kubeVersion and apiVersions in the source"
-    return replace(failure, message=f"{failure.message} ({cause})", hint=hint, certain=False, cause=cause)
+    doubted = replace(failure, message=f"{failure.message} ({cause})", hint=hint, certain=False, cause=cause)
+    return replace(doubted, reason=Reason.CAPABILITIES_UNKNOWN, facts=())
 
 
 def _plausible(known: Versions, files: Mapping[str, bytes]) -> list[Versions]:

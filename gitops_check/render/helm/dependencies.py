@@ -19,9 +19,9 @@ from gitops_check.render.job import Job
 from gitops_check.render.memory import load_file
 from gitops_check.render.output.parsing import unreadable
 from gitops_check.render.paths import is_file, suggestion
+from gitops_check.render.reasons import Reason
 from gitops_check.render.tools.copy import Copy, listing
 from gitops_check.render.tools.messages import not_fetched
-from gitops_check.render.tools.toolbox import RULE
 from gitops_check.sources.tree import OutsideTree, Tree
 
 _UPDATE = "run `helm dependency update` and commit the result"
@@ -35,9 +35,10 @@ class Chart:
         if "Chart.yaml" not in job.tree.folders[job.folder]:
             near = suggestion(job.tree, posixpath.join(job.folder, "Chart.yaml"), job.tree.entries)
             hint = near or "point path at the chart's folder, or remove the helm block"
-            raise Failure(RULE, f"{job.folder or 'the root folder'} has no Chart.yaml", hint, field=("path",))
+            message = f"{job.folder or 'the root folder'} has no Chart.yaml"
+            raise Reason.CHART_MISSING.failure(message, hint, facts=(job.folder,), field=("path",))
         found = listing(job.tree, job.folder)
-        self._files, job.reads = found.files, found.reads
+        self._files, job.learnt.reads = found.files, found.reads
         self.file = self._files.get("Chart.yaml")
         # Helm 2's files still work.
         old = "requirements.yaml" in self._files
@@ -61,7 +62,7 @@ class Chart:
         if found.dangling:
             path = found.dangling[0]
             message = f"the symlink {path} leads nowhere, and Helm follows every symlink in a chart"
-            raise Failure(RULE, message, "remove it, or commit what it names", file=path)
+            raise Reason.SYMLINK_DANGLING.failure(message, "remove it, or commit what it names", file=path)
         for number, (tree, folder, packaged) in enumerate(self._vendored):
             copy.add(f"chart/charts/{number}.tgz", listing(tree, folder).digest, _packer(tree, folder, packaged))
         return copy
@@ -79,7 +80,7 @@ class Chart:
             lock = self._load(self._lock)
             if text_at(lock, "digest") not in _lock_digests(wanted, dig(lock, "dependencies")):
                 message = f"{self._files[self._lock]} is out of step with the dependencies in {self._declaration}"
-                raise Failure(RULE, message, _UPDATE, file=self._files[self._lock])
+                raise Reason.LOCK_OUTDATED.failure(message, _UPDATE, file=self._files[self._lock])
             wanted = list_at(lock, "dependencies")
         problems = []
         for index, each in enumerate(wanted):
@@ -100,28 +101,31 @@ class Chart:
             if each.data.get("name") == alias[1]:
                 return each.url
         message = f'no Helm repository that the project may use is named "{alias[1]}" in Argo CD'
-        raise self._fail(index, message, "write the repository's URL", certain=self._job.target.access.complete)
+        certain = self._job.target.access.complete
+        raise self._fail(Reason.DEPENDENCY_REPOSITORY, index, message, "write the repository's URL", certain=certain)
 
     def _vendor(self, index: int, name: str, version: str, url: str) -> None:
         if not parse_constraint(version):
-            raise self._fail(index, f'the dependency {name} has no valid version ("{version}")', 'give one, or "*"')
+            message = f'the dependency {name} has no valid version ("{version}")'
+            raise self._fail(Reason.DEPENDENCY_VERSION, index, message, 'give one, or "*"')
         if not url:
             if f"charts/{name}/Chart.yaml" not in self._files:
                 message = f"the dependency {name} has no repository and is not in charts/{name}"
-                raise self._fail(index, message, "give its repository, or commit it there")
+                raise self._fail(Reason.DEPENDENCY_MISSING, index, message, "give its repository, or commit it there")
             return
         if url.startswith("file://"):
             vendored = (self._job.tree, self._local(index, name, version, url.removeprefix("file://")), False)
         elif url.startswith(("https://", "http://", "oci://")):
             access = for_dependencies(self._job.target)
             try:
-                vendored = (self._job.fetcher.chart(url, name, version, access), "", True)
+                vendored = (self._job.services.fetcher.chart(url, name, version, access), "", True)
             except Failure as failure:
                 file, line = self._place(index)
                 raise not_fetched(failure, f"the dependency {name}", file=file, line=line) from None
         else:
             message = f"the repository of the dependency {name} is not an https, oci or file URL"
-            raise self._fail(index, message, "only a Helm plugin could fetch it", certain="://" not in url)
+            hint = "only a Helm plugin could fetch it"
+            raise self._fail(Reason.DEPENDENCY_REPOSITORY, index, message, hint, certain="://" not in url)
         if vendored not in self._vendored:
             self._vendored.append(vendored)
 
@@ -131,16 +135,18 @@ class Chart:
             folder = job.tree.resolve(path, job.folder)
         except OutsideTree:
             message = f"the dependency {name} is outside the repository"
-            raise self._fail(index, message, "name a folder inside it") from None
+            raise self._fail(Reason.DEPENDENCY_REPOSITORY, index, message, "name a folder inside it") from None
         if folder is None or not (declaration := is_file(job.tree, posixpath.join(folder, "Chart.yaml"))):
             hint = suggestion(job.tree, posixpath.join(job.folder, path), job.tree.folders, job.folder)
-            raise self._fail(index, f'there is no chart at "{path}" for the dependency {name}', hint)
+            message = f'there is no chart at "{path}" for the dependency {name}'
+            raise self._fail(Reason.DEPENDENCY_MISSING, index, message, hint)
         actual = _text(_load(job.tree, declaration), "version")
         if not highest(version, [actual]):
             hint = _UPDATE if self._lock in self._files else f"ask for version {actual}"
-            raise self._fail(index, f"the dependency {name} must be {version}, but {folder} is {actual}", hint)
+            message = f"the dependency {name} must be {version}, but {folder} is {actual}"
+            raise self._fail(Reason.DEPENDENCY_VERSION, index, message, hint)
         self.origins[text_at(self._wanted, index, "alias") or name] = folder
-        job.reads += listing(job.tree, folder).reads
+        job.learnt.reads += listing(job.tree, folder).reads
         return folder
 
     def _load(self, name: str) -> Any:
@@ -151,9 +157,10 @@ class Chart:
         spot = locate(decode(self._job.tree.read(file)), ("dependencies", index))
         return file, spot.line if spot else None
 
-    def _fail(self, index: int, message: str, hint: str | None, *, certain: bool = True) -> Failure:
+    def _fail(self, reason: Reason, index: int, message: str, hint: str | None, *, certain: bool = True) -> Failure:
         file, line = self._place(index)
-        return Failure(RULE, message, hint, certain=certain, file=file, line=line)
+        facts = (text_at(self._wanted, index, "name"),)
+        return reason.failure(message, hint, facts=facts, certain=certain, file=file, line=line)
 
 
 def _packer(tree: Tree, folder: str, packaged: bool) -> Callable[[], bytes]:

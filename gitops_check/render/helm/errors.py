@@ -11,9 +11,9 @@ from gitops_check.manifests.shapes import text_at
 from gitops_check.render.helm.dependencies import Chart
 from gitops_check.render.helm.values import Input
 from gitops_check.render.job import Job
+from gitops_check.render.reasons import Reason
 from gitops_check.render.result import TreeFile
-from gitops_check.render.tools.messages import one_line
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.tools.messages import as_fact, one_line
 
 _PLACE = re.compile(r"([^\s(\"]+/templates/[^:\n\"]+):(\d+)(?::\d+)?")
 _NOISE = re.compile(
@@ -31,7 +31,9 @@ def explain(error: str, job: Job, chart: Chart, inputs: Mapping[str, Input]) -> 
         where = f" (line {found[2]} of its output)" if found[2] else ""
         cause = "a document is not a map" if "SimpleHead" in found[3] and "field" not in found[3] else found[3]
         message = f"{path or found[1]} renders invalid YAML{where}: {one_line(cause)}"
-        return Failure(RULE, message, "`helm template --debug` shows the output", file=path)
+        return Reason.YAML_INVALID.failure(
+            message, "`helm template --debug` shows the output", facts=(found[1],), file=path
+        )
     if places := list(_PLACE.finditer(error)):
         return _bad_template(chart, error, places[-1])
     if found := re.search(r"cannot load ((?:Chart|values|requirements)\.(?:yaml|lock)): (.*)", error, re.DOTALL):
@@ -39,25 +41,31 @@ def explain(error: str, job: Job, chart: Chart, inputs: Mapping[str, Input]) -> 
         if path in job.tree.entries and "subchart" not in error and "unpacking" not in error:
             return _bad_values(job, Input(TreeFile(job.tree, path), path, ()), found[2])
     if found := re.search(r'failing loading "(.*?)"', error):
-        return Failure(RULE, f"the chart's values.schema.json refers to {one_line(found[1])}, which Helm cannot load")
+        message = f"the chart's values.schema.json refers to {one_line(found[1])}, which Helm cannot load"
+        return Reason.VALUES_SCHEMA_UNREADABLE.failure(message, facts=(one_line(found[1]),))
     if "meet the specifications of the schema" in error:
         faults = [line.strip().removeprefix("- ") for line in error.splitlines() if line.lstrip().startswith("- ")]
-        message = f"the values do not fit the chart's schema: {one_line('; '.join(faults) or error.partition(':')[2])}"
-        return Failure(RULE, message, field=("helm",))
+        said = one_line("; ".join(sorted(faults)) or error.partition(":")[2])
+        message = f"the values do not fit the chart's schema: {said}"
+        return Reason.VALUES_REFUSED.failure(message, facts=(said,), field=("helm",))
     if found := re.search(r'release name "(.*)"', error):
         field: FieldPath = ("helm", "releaseName") if text_at(job.source.raw, "helm", "releaseName") else ()
         hint = "set helm.releaseName to at most 53 lower-case letters, digits, dashes and dots"
-        return Failure(RULE, f'Helm refuses the release name "{one_line(found[1])}"', hint, field=field)
+        name = one_line(found[1])
+        return Reason.RELEASE_NAME.failure(f'Helm refuses the release name "{name}"', hint, facts=(name,), field=field)
     if found := re.match(r"failed parsing --set(-file)?\S* data: (.*)", error):
         field = ("helm", "fileParameters" if found[1] else "parameters")
-        return Failure(RULE, f"Helm cannot read a parameter: {one_line(found[2])}", field=field)
+        said = one_line(found[2])
+        return Reason.PARAMETER_INVALID.failure(f"Helm cannot read a parameter: {said}", facts=(said,), field=field)
     blamed = re.search(r"kubeVersion|chart\.metadata|dependenc|library charts", error)
-    return Failure(RULE, f"Helm fails: {one_line(error)}", file=chart.file if blamed else None)
+    message = f"Helm fails: {one_line(error)}"
+    return Reason.CHART_FAILS.failure(message, facts=(as_fact(error),), file=chart.file if blamed else None)
 
 
 def _bad_template(chart: Chart, error: str, place: re.Match[str]) -> Failure:
     """Helm names each include on the way. The last place is where it went wrong."""
     cause, hint = one_line(error[place.end() :].lstrip("): ")), None
+    facts = (place[1], as_fact(cause))
     if found := re.match(r'executing ".*?" at <(.*?)>: (.*)', cause):
         cause = f"{found[2]} (at {found[1]})"
         if found[2].startswith("nil pointer"):
@@ -65,20 +73,21 @@ def _bad_template(chart: Chart, error: str, place: re.Match[str]) -> Failure:
             hint = "set it in the values, or guard it in the template"
     path = chart.path_of(place[1])
     message = f"the chart fails at {path or place[1]}:{place[2]}: {cause}"
-    return Failure(RULE, message, hint, file=path, line=int(place[2]) if path else None)
+    return Reason.TEMPLATE_FAILS.failure(message, hint, facts=facts, file=path, line=int(place[2]) if path else None)
 
 
 def _bad_values(job: Job, value: Input, cause: str) -> Failure:
-    content, line = value.content, None
+    content, line, title = value.content, None, one_line(value.title)
     if isinstance(content, bytes) and "valueFiles" in value.field:
         # What a server sent may not be meant for whoever reads the message.
-        return Failure(RULE, f"{one_line(value.title)} is not a YAML map of values", field=value.field)
+        return Reason.VALUES_INVALID.failure(f"{title} is not a YAML map of values", facts=(title,), field=value.field)
     problem = f"cannot be read: {one_line(cause)}"
     try:
         if not isinstance(load(content if isinstance(content, bytes) else content.tree.read(content.path)), dict):
             problem = "is not a map of values"
     except YamlError as error:
         problem, line = f"is not valid YAML: {error}", error.line
+    failure = Reason.VALUES_INVALID.failure(f"{title} {problem}", facts=(title,), field=value.field)
     if isinstance(content, TreeFile) and content.tree is job.tree:
-        return Failure(RULE, f"{value.title} {problem}", field=value.field, file=content.path, line=line)
-    return Failure(RULE, f"{one_line(value.title)} {problem}", field=value.field)
+        failure.file, failure.line = content.path, line
+    return failure

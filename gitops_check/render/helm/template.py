@@ -1,35 +1,39 @@
 """Runs `helm template` as Argo CD does."""
 
+import posixpath
 from collections.abc import Mapping
 from dataclasses import replace
 
 from gitops_check.base.cache import digest
-from gitops_check.base.failure import Failure
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import map_at, text_at
 from gitops_check.render.helm.capabilities import Versions, doubt, versions_digest, versions_for
 from gitops_check.render.helm.dependencies import Chart
 from gitops_check.render.helm.errors import explain
-from gitops_check.render.helm.values import Input, Values
+from gitops_check.render.helm.values import Input, Values, values_of
 from gitops_check.render.job import Job
 from gitops_check.render.output.outcomes import Outcome
 from gitops_check.render.output.parsing import parse
+from gitops_check.render.paths import is_file
+from gitops_check.render.reasons import Reason
 from gitops_check.render.result import TreeFile
 from gitops_check.render.tools.copy import Copy
 from gitops_check.render.tools.messages import error_of
-from gitops_check.render.tools.toolbox import RULE
 
 _DEPENDENCIES, _SCHEMA = "dependencies", "schema"
 
 
-def render_helm(job: Job, values: Values) -> tuple[Manifest, ...]:
+def render_helm(job: Job) -> tuple[Manifest, ...]:
+    if defaults := is_file(job.tree, posixpath.join(job.folder, "values.yaml")):
+        job.learnt.value_files.append(TreeFile(job.tree, defaults))
+    values = values_of(job)
     helm = map_at(job.source.raw, "helm")
     if (version := text_at(helm, "version")) not in ("", "v3"):
         message = f'Argo CD does not support Helm version "{version}"'
-        raise Failure(RULE, message, "remove the field", field=("helm", "version"))
-    namespace = text_at(helm, "namespace") or job.namespace
+        raise Reason.HELM_VERSION.failure(message, "remove the field", facts=(version,), field=("helm", "version"))
+    namespace = text_at(helm, "namespace") or job.request.namespace
     flags = [
-        f"--name-template={text_at(helm, 'releaseName') or job.name}",
+        f"--name-template={text_at(helm, 'releaseName') or job.request.name}",
         *([f"--namespace={namespace}"] if namespace else []),
         *([] if helm.get("skipCrds") else ["--include-crds"]),
         *(["--skip-schema-validation"] if helm.get("skipSchemaValidation") else []),
@@ -48,7 +52,7 @@ def render_helm(job: Job, values: Values) -> tuple[Manifest, ...]:
         outcome = _template(job, chart, values, [*flags, "--skip-schema-validation"])
         cause = "the chart's values.schema.json refers to a schema on the web, so the values were not held against it"
         hint = "set helm.skipSchemaValidation if Argo CD need not do so either"
-        job.notes.append(Failure(RULE, cause, hint, certain=False, cause=cause))
+        job.learnt.notes.append(Reason.VALUES_SCHEMA_REMOTE.failure(cause, hint, certain=False, cause=cause))
     return outcome.unwrap()
 
 
@@ -67,9 +71,9 @@ def _template(job: Job, chart: Chart, values: Values, flags: list[str]) -> Outco
     versions = versions_for(job, "helm")
     # The last parts only shape messages, which are cached too.
     wording = [f"{each.title}{each.field}{_own(job, each)}" for each in inputs.values()]
-    parts = (job.tools.identity("helm"), copy.digest, *flags, versions_digest(versions))
+    parts = (job.services.tools.identity("helm"), copy.digest, *flags, versions_digest(versions))
     key = digest("helm", *parts, job.folder, repr(chart.origins), *wording)
-    return job.outcomes.get(key, lambda: _run(job, chart, copy, flags, versions, inputs))
+    return job.services.outcomes.get(key, lambda: _run(job, chart, copy, flags, versions, inputs))
 
 
 def _own(job: Job, value: Input) -> bool:
@@ -79,14 +83,14 @@ def _own(job: Job, value: Input) -> bool:
 def _run(
     job: Job, chart: Chart, copy: Copy, flags: list[str], versions: Versions, inputs: Mapping[str, Input]
 ) -> Outcome:
-    command = [job.tools.path("helm"), "template", ".", *flags]
-    with job.tools.scratch(files := copy.contents()) as scratch:
+    command = [job.services.tools.path("helm"), "template", ".", *flags]
+    with job.services.tools.scratch(files := copy.contents()) as scratch:
 
         def error_on(other: Versions) -> str:
-            again = job.tools.run([*command, *other.flags()], scratch, "chart")
+            again = job.services.tools.run([*command, *other.flags()], scratch, "chart")
             return error_of("helm", again, scratch) if again.status else ""
 
-        done = job.tools.run([*command, *versions.flags()], scratch, "chart")
+        done = job.services.tools.run([*command, *versions.flags()], scratch, "chart")
         if done.status:
             error = error_of("helm", done, scratch)
             failure = explain(error, job, chart, inputs)
@@ -95,7 +99,7 @@ def _run(
             if "proxyconnect" in error:
                 return Outcome(failure=replace(failure, certain=False), retry=_SCHEMA)
             return Outcome(failure=doubt(failure, error, versions, files, error_on))
-    outcome = parse([("", done.stdout.decode(errors="replace"))], whole=job.outcomes.whole)
+    outcome = parse([("", done.stdout.decode(errors="replace"))], whole=job.services.outcomes.whole)
     if failure_in := outcome.failure:
         template = failure_in.file or ""
         path = chart.path_of(template)

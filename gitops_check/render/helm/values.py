@@ -11,14 +11,13 @@ from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.manifests.shapes import list_at, map_at, text_at, texts_at
 from gitops_check.render.job import Job
 from gitops_check.render.paths import is_file, on_default_branch, suggestion, title, uncommitted
+from gitops_check.render.reasons import Reason
 from gitops_check.render.refs import RefUnavailable, ref_tree
 from gitops_check.render.result import TreeFile
 from gitops_check.render.tools.copy import to_yaml
-from gitops_check.render.tools.toolbox import RULE
 from gitops_check.sources.tree import OutsideTree, Tree
 
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
-_MISSING = "value-file-missing"
 
 
 class Input(NamedTuple):
@@ -43,6 +42,9 @@ class _Entry(NamedTuple):
     tree: Tree | None
     path: str
 
+    def missing(self, message: str, hint: str) -> Failure:
+        return Reason.VALUE_FILE_MISSING.failure(message, hint, facts=(self.written,), field=self.field)
+
 
 def values_of(job: Job) -> Values:
     """Checks every file that it can, also when the chart itself could not be fetched."""
@@ -65,7 +67,7 @@ def values_of(job: Job) -> Values:
                     values.files.append(found)
         except Failure as problem:
             problems.append(problem)
-    job.value_files += [each.content for each in values.files if isinstance(each.content, TreeFile)]
+    job.learnt.value_files += [each.content for each in values.files if isinstance(each.content, TreeFile)]
     for index, each in enumerate(list_at(helm, "fileParameters")):
         try:
             name = _file_parameter_name(text_at(each, "name"), index)
@@ -85,6 +87,8 @@ def values_of(job: Job) -> Values:
         for each in list_at(helm, "parameters")
     }
     values.flags = [f"{flag}={name}={_escape(job.substitute(text))}" for (flag, name), text in parameters.items()]
+    values.files += [Input(data, f"--values file {number}", ()) for number, data in enumerate(job.request.values, 1)]
+    values.flags += [f"--set={assignment}" for assignment in job.request.sets]
     return values
 
 
@@ -96,31 +100,34 @@ def _file_parameter_name(name: str, index: int) -> str:
     # Helm would take what follows an = for a path on this machine.
     if "=" in re.sub(r"\\.", "", name):
         message = f'the file parameter "{name}" has an = in its name'
-        raise Failure(RULE, message, "give the file in path", field=("helm", "fileParameters", index, "name"))
+        at = ("helm", "fileParameters", index, "name")
+        raise Reason.PARAMETER_INVALID.failure(message, "give the file in path", facts=(name,), field=at)
     return name
 
 
 def _locate(job: Job, written: str, field: FieldPath) -> _Entry:
     name, _, rest = written.partition("/")
-    if job.refs and name in job.refs:
-        tree, path = ref_tree(job, job.refs[name], field), job.substitute(rest).lstrip("/")
+    if job.request.refs and name in job.request.refs:
+        tree, path = ref_tree(job, job.request.refs[name], field), job.substitute(rest).lstrip("/")
     elif scheme := _SCHEME.match(path := job.substitute(written)):
         allowed = job.settings.data.get("helm.valuesFileSchemes", "https,http").lower().replace(" ", "").split(",")
         if scheme[1].lower() not in allowed:
             message = f'Argo CD does not allow the scheme {scheme[1]} of the value file "{written}"'
             hint = "use a file in the repository, or list the scheme in helm.valuesFileSchemes of argocd-cm"
-            raise Failure(RULE, message, hint, certain=job.target.settings_known or scheme[1] == "file", field=field)
+            certain = job.target.settings_known or scheme[1] == "file"
+            raise Reason.VALUE_FILE_SCHEME.failure(message, hint, facts=(written,), certain=certain, field=field)
         return _Entry(written, field, None, path)
-    elif hasattr(job, "tree"):
+    elif job.fetched:
         tree, path = job.tree, path.lstrip("/") if path.startswith("/") else posixpath.join(job.folder, path)
     else:
         raise RefUnavailable
     try:
         tree.resolve(path)
     except OutsideTree:
-        where = "chart" if job.source.chart and name not in (job.refs or ()) else "repository"
+        where = "chart" if job.source.chart and name not in (job.request.refs or ()) else "repository"
         hint = "name a file inside it; another repository's needs a second source with a ref"
-        raise Failure(_MISSING, f'the value file "{written}" is outside the {where}', hint, field=field) from None
+        message = f'the value file "{written}" is outside the {where}'
+        raise Reason.VALUE_FILE_OUTSIDE.failure(message, hint, facts=(written,), field=field) from None
     return _Entry(written, field, tree, posixpath.normpath(path))
 
 
@@ -134,7 +141,7 @@ def _expand(job: Job, entry: _Entry, *, optional: bool) -> list[Input]:
         found = [Input(TreeFile(entry.tree, path), path, entry.field) for path in paths]
         if not found and not optional:
             message = f'no value file matches "{entry.written}" in {title(entry.tree)}'
-            raise Failure(_MISSING, message, "mend the pattern, or set ignoreMissingValueFiles", field=entry.field)
+            raise entry.missing(message, "fix the pattern, or set ignoreMissingValueFiles")
         return found
     return [] if optional and entry.tree and entry.tree.resolve(entry.path) is None else [_read(job, entry)]
 
@@ -177,9 +184,9 @@ def _read(job: Job, entry: _Entry) -> Input:
     if real := is_file(tree, entry.path):
         return Input(TreeFile(tree, real), real, entry.field)
     if tree.resolve(entry.path) is not None:
-        raise Failure(_MISSING, f'the value file "{entry.written}" is a folder', "name a file", field=entry.field)
+        raise entry.missing(f'the value file "{entry.written}" is a folder', "name a file")
     name = entry.written.partition("/")[0]
-    lender = (job.refs or {}).get(name)
+    lender = (job.request.refs or {}).get(name)
     hint = on_default_branch(job, lender or job.source, entry.path)
     if not hint and (lender or not name):
         hint = suggestion(tree, entry.path, tree.entries)
@@ -189,15 +196,15 @@ def _read(job: Job, entry: _Entry) -> Input:
         hint = "that path is inside the chart; a file in Git needs a second source with a ref, and $REF/ before it"
     looked = "" if entry.path == entry.written else f" ({entry.path})"
     message = f'the value file "{entry.written}"{looked} does not exist in {title(tree)}'
-    raise Failure(_MISSING, message, hint or "add the file, or set ignoreMissingValueFiles", field=entry.field)
+    raise entry.missing(message, hint or "add the file, or set ignoreMissingValueFiles")
 
 
 def _download(job: Job, entry: _Entry) -> bytes:
     scheme = entry.path.partition(":")[0].lower()
     if scheme not in ("http", "https"):
         cause = f"{scheme}:// value files need a Helm plugin"
-        raise Failure(RULE, cause, certain=False, field=entry.field, cause=cause)
+        raise Reason.VALUE_FILE_SCHEME.failure(cause, facts=(scheme,), certain=False, field=entry.field, cause=cause)
     try:
-        return job.fetcher.download(entry.path, job.target.access, rule=_MISSING)
+        return job.services.fetcher.download(entry.path, job.target.access, rule="value-file-missing")
     except Failure as failure:
         raise replace(failure, message=f"a value file could not be downloaded: {failure}", field=entry.field) from None

@@ -20,9 +20,9 @@ from gitops_check.render.kustomize.options import BuildOptions, check_version, e
 from gitops_check.render.memory import serial
 from gitops_check.render.output.outcomes import Outcome
 from gitops_check.render.output.parsing import parse
+from gitops_check.render.reasons import Reason
 from gitops_check.render.tools.copy import place_of
 from gitops_check.render.tools.messages import error_of, one_line
-from gitops_check.render.tools.toolbox import RULE
 
 _WHOLE_TREE = "whole tree"
 
@@ -46,7 +46,9 @@ def render_kustomize(job: Job) -> tuple[Manifest, ...]:
         if not version or not failure.certain:
             raise
         cause = f"Kustomize {version} is not installed"
-        raise replace(failure, message=f"{failure} ({cause}, and may differ)", certain=False, cause=cause) from None
+        reason = Reason.BUILD_OPTIONS if failure.reason == Reason.BUILD_OPTIONS else Reason.KUSTOMIZE_NOT_INSTALLED
+        doubted = replace(failure, message=f"{failure} ({cause}, and may differ)", certain=False, cause=cause)
+        raise replace(doubted, reason=reason, facts=(version,)) from None
 
 
 class _Build:
@@ -59,47 +61,54 @@ class _Build:
     def outcome(self) -> Outcome:
         job = self._job
         asked = (serial(job.tree), job.folder, self._options, json.dumps(map_at(job.source.raw, "kustomize")))
-        if (known := _closures.get(asked)) and (outcome := job.outcomes.recent(self._key(known))) and not outcome.retry:
-            job.reads = known.reads
+        if (
+            (known := _closures.get(asked))
+            and (outcome := job.services.outcomes.recent(self._key(known)))
+            and not outcome.retry
+        ):
+            job.learnt.reads = known.reads
             return outcome
         closure = Closure(job, self._options)
-        job.reads = tuple(closure.reads)
+        job.learnt.reads = tuple(closure.reads)
         if closure.problems:
             problem = max(closure.problems, key=lambda each: each.certain)
             if not problem.certain:
-                job.guessed = _guess(job, closure)
+                job.learnt.guessed = _guess(job, closure)
             raise problem
-        known = _Known(closure.digest, job.reads, closure.uses_helm)
+        known = _Known(closure.digest, job.learnt.reads, closure.uses_helm)
         if not closure.remotes.count:
             _closures.put(asked, known)
-        outcome = job.outcomes.get(key := self._key(known), lambda: self._run(closure, {}))
+        outcome = job.services.outcomes.get(key := self._key(known), lambda: self._run(closure, {}))
         if outcome.retry == _WHOLE_TREE:
-            return job.outcomes.get(digest(key, job.tree.digest), lambda: self._run(closure, _everything(job)))
+            return job.services.outcomes.get(digest(key, job.tree.digest), lambda: self._run(closure, _everything(job)))
         return outcome
 
     def _key(self, known: _Known) -> str:
-        tools = self._job.tools
+        tools = self._job.services.tools
         helm = (tools.identity("helm"), versions_digest(self._versions)) if known.uses_helm else ()
         rest = repr((self._options, self._edits, self._job.target.settings_known))
         return digest("kustomize", tools.identity("kustomize"), known.digest, rest, *helm)
 
     def _run(self, closure: Closure, beneath: dict[str, bytes]) -> Outcome:
         job = self._job
-        with job.tools.scratch(files := beneath | closure.copy.contents()) as scratch:
+        with job.services.tools.scratch(files := beneath | closure.copy.contents()) as scratch:
             for field, command in self._edits:
-                done = job.tools.run([job.tools.path("kustomize"), *command], scratch, place_of(job.folder))
+                done = job.services.tools.run(
+                    [job.services.tools.path("kustomize"), *command], scratch, place_of(job.folder)
+                )
                 # A kustomization that it cannot read is better explained by the build.
                 if done.status and "invalid Kustomization" not in (error := error_of("kustomize", done, scratch)):
                     message = f"Kustomize refuses {field}: {one_line(error.partition('Usage:')[0])}"
                     hint = f"set force{field[0].upper()}{field[1:]} to replace it" if "already in" in error else None
-                    return Outcome(failure=Failure(RULE, message, hint, field=("kustomize", field)))
+                    failure = Reason.KUSTOMIZE_EDIT.failure(message, hint, facts=(field,), field=("kustomize", field))
+                    return Outcome(failure=failure)
             done = self._build(closure, scratch, self._versions)
             if done.status:
                 return self._failed(closure, files, scratch, error_of("kustomize", done, scratch))
-        return parse([("", done.stdout.decode(errors="replace"))], whole=job.outcomes.whole)
+        return parse([("", done.stdout.decode(errors="replace"))], whole=job.services.outcomes.whole)
 
     def _build(self, closure: Closure, scratch: Path, versions: Versions) -> Output:
-        tools = self._job.tools
+        tools = self._job.services.tools
         argv = [tools.path("kustomize"), "build", place_of(self._job.folder)]
         if self._options.unrestricted:
             argv.append("--load-restrictor=LoadRestrictionsNone")

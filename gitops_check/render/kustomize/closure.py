@@ -20,8 +20,8 @@ from gitops_check.render.kustomize.urls import is_download, remote_base
 from gitops_check.render.memory import load_file
 from gitops_check.render.output.parsing import unreadable
 from gitops_check.render.paths import is_file, relative
+from gitops_check.render.reasons import Reason
 from gitops_check.render.tools.copy import Copy, place_of, to_yaml
-from gitops_check.render.tools.toolbox import RULE
 
 Changes = dict[FieldPath, Any]
 
@@ -61,10 +61,12 @@ class Closure:
         names = kustomization_in(layer.tree, layer.folder)
         if not names or not (file := is_file(layer.tree, names[0])):
             hint = f"{lacks_kustomization(layer.tree, layer.folder)}, or remove the kustomize block"
-            raise Failure(RULE, f"{layer.folder or 'the root folder'} has no kustomization", hint, field=("path",))
+            message = f"{layer.folder or 'the root folder'} has no kustomization"
+            raise Reason.KUSTOMIZATION_MISSING.failure(message, hint, facts=(layer.folder,), field=("path",))
         layer = replace(layer, file=file)
         if len(names) > 1:
-            raise Entry(layer, (), "").blame(Failure(RULE, f"there are both {names[0]} and {names[1]}", "keep one"))
+            message = f"there are both {names[0]} and {names[1]}"
+            raise Entry(layer, (), "").blame(Reason.KUSTOMIZATION_AMBIGUOUS.failure(message, "keep one"))
         try:
             original = document = load_file(layer.tree, file)
         except YamlError as error:
@@ -77,7 +79,7 @@ class Closure:
         plain = not isinstance(document, dict) or {key.casefold() for key in document} <= fields.PLAIN_FIELDS
         if user and not plain and any(self._options):
             message = f"{file} transforms plugin configurations, so the files that they read are not known"
-            raise Entry(layer, (), "").blame(Failure(RULE, message, certain=False))
+            raise Entry(layer, (), "").blame(Reason.KUSTOMIZE_PLUGIN.failure(message, certain=False))
 
         changes: Changes = {}
         self._follow(layer, document, fields.RESOURCES, changes, lambda entry: self._resource(entry, user))
@@ -131,7 +133,8 @@ class Closure:
 
     def _descend(self, entry: Entry, below: Layer, user: Layer | None) -> str:
         if not kustomization_in(below.tree, below.folder):
-            raise entry.fault("a folder with no kustomization", lacks_kustomization(below.tree, below.folder))
+            hint = lacks_kustomization(below.tree, below.folder)
+            raise entry.fault(Reason.KUSTOMIZATION_MISSING, "a folder with no kustomization", hint)
         self._pending.append((below, user))
         return _spelling(entry, below.place)
 
@@ -147,7 +150,7 @@ class Closure:
                 return entry.text
             raise entry.missing()
         if real not in entry.layer.tree.entries:
-            raise entry.fault("which is a folder", "name a file")
+            raise entry.fault(Reason.ENTRY_INVALID, "which is a folder", "name a file")
         return self._local_file(entry, real)
 
     def _local_file(self, entry: Entry, real: str) -> str:
@@ -167,7 +170,7 @@ class Closure:
         """Follows the paths in plugins' configurations. They are relative to the kustomization that loads them."""
         found = list(documents(data))
         if error := next((each.error for each in found if each.error), None):
-            raise entry.fault(f"which is not valid YAML: {error}", None, certain=not error.limit)
+            raise entry.fault(Reason.YAML_INVALID, f"which is not valid YAML: {error}", None, certain=not error.limit)
         # Faults are reported at the entry, where that is in the loading kustomization itself.
         at = (*(entry.path if entry.layer is user else ()), "configuration")
         changes: Changes = {}
@@ -180,7 +183,8 @@ class Closure:
             elif dig(value, "apiVersion") != "builtin" and kind:
                 cause = "Kustomize plugins are not run"
                 problem = f"which needs the plugin {kind}, and {cause}"
-                raise entry.fault(problem, "only Argo CD can render this source", certain=False, cause=cause)
+                hint = "only Argo CD can render this source"
+                raise entry.fault(Reason.KUSTOMIZE_PLUGIN, problem, hint, certain=False, cause=cause)
             elif kind == "HelmChartInflationGenerator":
                 self._chart(user, path, value, fields.text_of(value, "chartHome"), changes)
             else:
@@ -201,12 +205,13 @@ class Closure:
             hint = "add --enable-helm to kustomize.buildOptions in argocd-cm, or deploy the chart as a Helm source"
             cause = None if self._job.target.settings_known else "Argo CD's kustomize.buildOptions are not known"
             problem = "a Helm chart, which Kustomize renders only with --enable-helm"
-            raise entry.fault(problem, hint, certain=not cause, cause=cause)
+            raise entry.fault(Reason.BUILD_OPTIONS, problem, hint, certain=not cause, cause=cause)
         self.uses_helm = True
         self._follow(layer, chart, tuple(names.get(each, each) for each in fields.CHART_FILES), changes, self._file, at)
         with self._collecting():
             if fields.text_of(chart, "releaseName").startswith("-") or ".." in f"{name}/{version}".split("/"):
-                raise entry.fault("whose name, version or releaseName would be read as an option or a path", "mend it")
+                problem = "whose name, version or releaseName would be read as an option or a path"
+                raise entry.fault(Reason.ENTRY_INVALID, problem, "fix it")
             path = posixpath.join(home or "charts", f"{name}-{version}" if version and url else "", name)
             real = entry._replace(text=path).resolve()
             place = posixpath.normpath(posixpath.join(layer.place, path))

@@ -11,9 +11,9 @@ from gitops_check.manifests.positions import locate
 from gitops_check.render.detection import KUSTOMIZATIONS
 from gitops_check.render.kustomize.urls import lacks_scheme
 from gitops_check.render.paths import relative, suggestion, title, uncommitted
+from gitops_check.render.reasons import Reason
 from gitops_check.render.tools.copy import REPOSITORY, place_of
 from gitops_check.render.tools.messages import one_line
-from gitops_check.render.tools.toolbox import RULE
 from gitops_check.sources.tree import OutsideTree, Tree
 
 UNRESTRICTED = "--load-restrictor LoadRestrictionsNone"
@@ -53,27 +53,32 @@ class Entry(NamedTuple):
         spot = locate(decode(layer.tree.read(layer.file)), self.path) if self.path else None
         return replace(failure, field=(), file=layer.file, line=spot.line if spot else None)
 
-    def fault(self, problem: str, hint: str | None, *, certain: bool = True, cause: str | None = None) -> Failure:
+    def fault(
+        self, reason: Reason, problem: str, hint: str | None, *, certain: bool = True, cause: str | None = None
+    ) -> Failure:
         owner = "the Application" if self.path[:2] in self.layer.added else self.layer.file
         message = f'{owner} names "{one_line(self.text)}", {problem}'
-        return self.blame(Failure(RULE, message, hint, certain=certain, cause=cause))
+        facts = () if cause else (self.text,)
+        return self.blame(reason.failure(message, hint, facts=facts, certain=certain, cause=cause))
 
     def resolve(self) -> str | None:
         try:
             return self.layer.tree.resolve(self.text, self.layer.folder)
         except OutsideTree:
-            raise self.fault("which is outside the repository", "name a path inside it") from None
+            raise self.fault(Reason.ENTRY_OUTSIDE, "which is outside the repository", "name a path inside it") from None
 
     def missing(self) -> Failure:
         tree, folder = self.layer.tree, self.layer.folder
         if lacks_scheme(self.text):
             problem = "a remote base in the old form with no scheme, which Kustomize takes for a folder"
-            return self.fault(problem, f'write "https://{one_line(self.text)}"')
+            return self.fault(Reason.LEGACY_URL, problem, f'write "https://{one_line(self.text)}"')
         if "://" in self.text:
-            return self.fault("a URL that Kustomize cannot load", "a remote base needs https:// or ssh://")
+            hint: str | None = "a remote base needs https:// or ssh://"
+            return self.fault(Reason.ENTRY_INVALID, "a URL that Kustomize cannot load", hint)
         path = posixpath.join(folder, self.text)
         hint = suggestion(tree, path, relative_to=folder) or uncommitted(tree, path)
-        return self.fault(f"which does not exist in {title(tree)}", hint or "add it, or remove the entry")
+        problem = f"which does not exist in {title(tree)}"
+        return self.fault(Reason.ENTRY_MISSING, problem, hint or "add it, or remove the entry")
 
     def restricted(self, real: str, *, certain: bool) -> Failure:
         """For a file that lies outside the kustomization's folder."""
@@ -87,7 +92,9 @@ class Entry(NamedTuple):
                 hint = f'give {parent} a kustomization.yaml and name the folder: "{shown}"'
         cause = None if certain else "Argo CD's kustomize.buildOptions are not known"
         problem = "a file outside its own folder, which Kustomize refuses with default build options"
-        return self.fault(problem, hint, certain=certain, cause=cause)
+        # A remote base is restricted whatever the options.
+        reason = Reason.ENTRY_OUTSIDE if self.layer.via else Reason.BUILD_OPTIONS
+        return self.fault(reason, problem, hint, certain=certain, cause=cause)
 
 
 def kustomization_in(tree: Tree, folder: str) -> list[str]:

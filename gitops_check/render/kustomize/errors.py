@@ -15,9 +15,9 @@ from gitops_check.render.kustomize.closure import Closure
 from gitops_check.render.kustomize.entries import UNRESTRICTED, Entry, Layer
 from gitops_check.render.output.parsing import unreadable
 from gitops_check.render.paths import is_file, relative
+from gitops_check.render.reasons import Reason
 from gitops_check.render.tools.copy import REPOSITORY, place_of
-from gitops_check.render.tools.messages import one_line
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.tools.messages import as_fact, one_line
 
 _DESCENT = re.compile(r"(?:recursed accumulation of|couldn't make target for|recursed merging from) path '([^']*)': ")
 _ENTRY = re.compile(r"(?:accumulating|merging) resources from '([^']*)': ")
@@ -62,6 +62,7 @@ def explain(error: str, job: Job, closure: Closure) -> Failure:
     if not named:
         mentioned += [relative(each, layer.folder) for each in re.findall(r"'([^']+)'", cause)]
     entry, hint, certain = Entry(layer, _mention(layer, mentioned), named), None, True
+    reason, facts = Reason.KUSTOMIZE_FAILS, (named, as_fact(cause))
     if unknown := re.search(r'unknown field "(.*?)"', cause):
         cause, hint = f'Kustomize has no field "{unknown[1]}"', did_you_mean(unknown[1], _FIELDS.split())
     elif twice := re.search(r"already registered id: (.*)", cause):
@@ -71,10 +72,11 @@ def explain(error: str, job: Job, closure: Closure) -> Failure:
         hint = "give the patch the kind, name and namespace of the object that it changes"
     elif "security; file" in cause:
         hint, certain = f"add {UNRESTRICTED} to kustomize.buildOptions in argocd-cm", job.target.settings_known
+        reason = Reason.BUILD_OPTIONS
     elif "proxyconnect" in cause or "transport '" in cause:
         cause, certain = "it needs something from the network that could not be fetched beforehand", False
     subject = f'{layer.file} fails at "{one_line(named)}"' if named else f"{layer.file} does not build"
-    return entry.blame(Failure(RULE, f"{subject}: {one_line(cause)}", hint, certain=certain))
+    return entry.blame(reason.failure(f"{subject}: {one_line(cause)}", hint, facts=facts, certain=certain))
 
 
 def _broken_file(layer: Layer, named: str) -> Failure | None:

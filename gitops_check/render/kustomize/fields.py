@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gitops_check.base.failure import Failure, FieldPath
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.base.failure import FieldPath
+from gitops_check.render.reasons import Reason
 
 _GENERATOR = ("files.*", "envs.*", "env")
 RESOURCES = ("resources.*", "bases.*", "components.*")
@@ -44,7 +44,8 @@ def _keys(node: Any, step: str) -> list[Any]:
         return list(range(len(node))) if isinstance(node, list) else []
     keys = [key for key in node if key.casefold() == step] if isinstance(node, dict) else []
     if len(keys) > 1:
-        raise Failure(RULE, f"a kustomization has both {keys[0]} and {keys[1]}", "keep one", certain=False)
+        message = f"a kustomization has both {keys[0]} and {keys[1]}"
+        raise Reason.KUSTOMIZATION_AMBIGUOUS.failure(message, "keep one", facts=tuple(keys), certain=False)
     return keys
 
 

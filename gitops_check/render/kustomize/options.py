@@ -5,12 +5,12 @@ import re
 from typing import Any, NamedTuple
 
 from gitops_check.argocd.globs import path_match
-from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.failure import FieldPath
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at, texts_at
 from gitops_check.render.job import Job
 from gitops_check.render.kustomize.fields import values_at
 from gitops_check.render.paths import relative
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.reasons import Reason
 from gitops_check.sources.tree import OutsideTree
 
 _LABEL_FLAGS = {
@@ -34,7 +34,7 @@ class BuildOptions(NamedTuple):
         text = f"{data.get('kustomize.buildOptions', '')} {data.get(f'kustomize.buildOptions.{version}', '')}"
         unrestricted = re.search(r"--load[-_]restrictor[=\s]+(LoadRestrictionsNone|none)\b", text)
         # A root is often built by hand, before there is an Argo CD whose settings could forbid its charts.
-        return cls(bool(unrestricted), job.entry or bool(re.search(r"--enable-helm(=true)?(\s|$)", text)))
+        return cls(bool(unrestricted), job.request.entry or bool(re.search(r"--enable-helm(=true)?(\s|$)", text)))
 
 
 def check_version(job: Job) -> str:
@@ -43,7 +43,8 @@ def check_version(job: Job) -> str:
     if version and not any(f"kustomize.{key}.{version}" in job.settings.data for key in ("path", "version")):
         message = f"Kustomize {version} is not registered in Argo CD"
         hint = f"remove the field, or add kustomize.path.{version} to argocd-cm"
-        raise Failure(RULE, message, hint, certain=job.target.settings_known, field=("kustomize", "version"))
+        certain, at = job.target.settings_known, ("kustomize", "version")
+        raise Reason.KUSTOMIZE_UNREGISTERED.failure(message, hint, facts=(version,), certain=certain, field=at)
     return version
 
 

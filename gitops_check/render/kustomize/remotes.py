@@ -10,9 +10,9 @@ from gitops_check.render.job import Job
 from gitops_check.render.kustomize.entries import Entry, Layer
 from gitops_check.render.kustomize.urls import RemoteBase, is_download, lacks_scheme, remote_base
 from gitops_check.render.paths import suggestion, title
+from gitops_check.render.reasons import Reason
 from gitops_check.render.tools.copy import Copy
 from gitops_check.render.tools.messages import not_fetched, one_line
-from gitops_check.render.tools.toolbox import RULE
 from gitops_check.sources.tree import OutsideTree, Tree
 
 # Remote bases can name further ones without end.
@@ -35,9 +35,9 @@ class Remotes:
             return self.download(entry)
         if lacks_scheme(entry.text) and not entry.layer.via:
             problem = "a remote base in the old form with no scheme, which only some Kustomize versions read correctly"
-            note = entry.fault(problem, f'write "https://{one_line(entry.text)}"')
+            note = entry.fault(Reason.LEGACY_URL, problem, f'write "https://{one_line(entry.text)}"')
             note.rule = "kustomize-url-legacy"
-            self._job.notes.append(note)
+            self._job.learnt.notes.append(note)
         try:
             return self._base(entry, base)
         except Failure as failure:
@@ -52,23 +52,26 @@ class Remotes:
 
     def _base(self, entry: Entry, base: RemoteBase) -> Layer:
         if base.url.startswith("file://"):
-            raise entry.fault("which is on a local disk", "name a repository that Argo CD can reach")
+            raise entry.fault(
+                Reason.ENTRY_INVALID, "which is on a local disk", "name a repository that Argo CD can reach"
+            )
         access = for_remote_base(self._job.target.access, self._job.source.url, base.url)
         with self._fetching(entry):
-            tree = self._job.fetcher.git(base.url, base.revision.removeprefix("origin/"), access)
+            tree = self._job.services.fetcher.git(base.url, base.revision.removeprefix("origin/"), access)
         folder = None
         with contextlib.suppress(OutsideTree):
             folder = tree.resolve(base.folder)
         if folder is None or folder not in tree.folders:
             hint = suggestion(tree, base.folder, tree.folders) or "a remote base is a folder with a kustomization"
-            raise entry.fault(f'but "{base.folder}" is not a folder in {title(tree)} of that repository', hint)
+            problem = f'but "{base.folder}" is not a folder in {title(tree)} of that repository'
+            raise entry.fault(Reason.ENTRY_MISSING, problem, hint)
         root = f"remote-{digest(entry.text)[:12]}"
         self.urls[root] = base.url + "/"
         return Layer(tree, folder, root=root, via=entry.layer.via or entry)
 
     def download(self, entry: Entry) -> bytes:
         with self._fetching(entry):
-            data = self._job.fetcher.download(entry.text, self._job.target.access)
+            data = self._job.services.fetcher.download(entry.text, self._job.target.access)
         self.urls[_name(data)] = entry.text
         return data
 
@@ -80,13 +83,14 @@ class Remotes:
     def chart(self, entry: Entry, url: str, version: str) -> Tree:
         access = anonymous(self._job.target.access)
         with self._fetching(entry):
-            return self._job.fetcher.chart(url, entry.text, version, access)
+            return self._job.services.fetcher.chart(url, entry.text, version, access)
 
     @contextlib.contextmanager
     def _fetching(self, entry: Entry) -> Iterator[None]:
         self.count += 1
         if self.count > _MOST:
-            raise Failure(RULE, f"the kustomization leads to more than {_MOST} remote resources", certain=False)
+            message = f"the kustomization leads to more than {_MOST} remote resources"
+            raise Reason.TOO_LARGE.failure(message, certain=False)
         try:
             yield
         except Failure as failure:

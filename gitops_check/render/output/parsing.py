@@ -13,7 +13,7 @@ from gitops_check.manifests.manifest import Manifest, manifests_in
 from gitops_check.manifests.scalars import type_name
 from gitops_check.render.output.outcomes import Outcome
 from gitops_check.render.output.schemas import without_schemas
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.reasons import Reason
 
 # A file's path in the tree, and its text. A tool's output has no path.
 Text = tuple[str, str]
@@ -44,7 +44,8 @@ def parse_here(texts: Sequence[Text], whole: bool) -> Outcome:
 
 def unreadable(path: str, error: YamlError) -> Failure:
     problem = "was not read" if error.limit else "is not valid YAML"
-    return Failure(RULE, f"{path} {problem}: {error}", certain=not error.limit, file=path, line=error.line)
+    reason = Reason.TOO_LARGE if error.limit else Reason.YAML_INVALID
+    return reason.failure(f"{path} {problem}: {error}", certain=not error.limit, file=path, line=error.line)
 
 
 def _fault(value: Any) -> str | None:
@@ -74,7 +75,7 @@ def _yaml(path: str, text: str) -> Iterator[Manifest]:
             raise unreadable(path, document.error)
         else:
             message = f"{path}: the document at line {document.line} {_fault(document.value)}"
-            raise Failure(RULE, message, "mend or remove that document", file=path, line=document.line)
+            raise Reason.NOT_AN_OBJECT.failure(message, "fix or remove that document", file=path, line=document.line)
 
 
 def _json(path: str, text: str) -> Iterator[Manifest]:
@@ -83,14 +84,14 @@ def _json(path: str, text: str) -> Iterator[Manifest]:
         json.loads(text)
     except json.JSONDecodeError as error:
         message = f"{path} is not one JSON value: line {error.lineno}: {error.msg.lower()}"
-        raise Failure(RULE, message, hint, file=path, line=error.lineno) from None
+        raise Reason.JSON_INVALID.failure(message, hint, file=path, line=error.lineno) from None
     except (RecursionError, ValueError):
         pass  # past one of our limits, which reading it as a document names
     for document in documents(text):
         if document.error:
             raise unreadable(path, document.error)
         if fault := _fault(document.value):
-            raise Failure(RULE, f"{path} {fault}", hint, file=path, line=1)
+            raise Reason.NOT_AN_OBJECT.failure(f"{path} {fault}", hint, file=path, line=1)
         yield from manifests_in(document, path)
 
 
@@ -105,7 +106,7 @@ def _jsonnet(path: str, text: str) -> Iterator[Manifest]:
             continue
         if fault := _fault(value):
             hint = "it must give an object or a list of objects; name a library .libsonnet"
-            raise Failure(RULE, f"what {path} gives {fault}", hint, file=path)
+            raise Reason.NOT_AN_OBJECT.failure(f"what {path} gives {fault}", hint, file=path)
         yield from manifests_in(Document("", 1, value), path, verbatim=False)
 
 
@@ -116,10 +117,13 @@ def _output(_: str, text: str) -> Iterator[Manifest]:
         if found := _SOURCE.search(document.text, 0, 2000):
             template = found[1]
         what = f"the output of {template}" if template else "the output"
+        facts = (template,) if template else ()
         if document.error:
             message = f"{what} cannot be read as YAML: {document.error.cause}"
-            raise Failure(RULE, message, certain=not document.error.limit, file=template)
+            reason = Reason.TOO_LARGE if document.error.limit else Reason.YAML_INVALID
+            raise reason.failure(message, facts=facts, certain=not document.error.limit, file=template)
         if fault := _fault(document.value):
             hint = "check for a {{- or -}} that joins two lines, or a value written outside its if"
-            raise Failure(RULE, f"a document in {what} {fault}", hint if template else None, file=template)
+            message = f"a document in {what} {fault}"
+            raise Reason.NOT_AN_OBJECT.failure(message, hint if template else None, facts=facts, file=template)
         yield from manifests_in(document, template, verbatim=False)

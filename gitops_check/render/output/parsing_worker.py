@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gitops_check.base.failure import Failure
-from gitops_check.base.process import Runner
+from gitops_check.base.process import ProcessReason, Runner
 from gitops_check.render.output.outcomes import Outcome
 from gitops_check.render.output.parsing import Text, parse_here
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.reasons import RULE, Reason
 
 
 def parse_elsewhere(texts: Sequence[Text], whole: bool) -> Outcome | None:
@@ -21,9 +21,9 @@ def parse_elsewhere(texts: Sequence[Text], whole: bool) -> Outcome | None:
         argv = [sys.executable, "-P", "-m", __name__]
         done = Runner().run(argv, rule=RULE, cwd=Path(sys.prefix), env=env, stdin=json.dumps([texts, whole]).encode())
     except Failure as failure:
-        if failure.cause:
+        if failure.reason == ProcessReason.NOT_INSTALLED:
             return None
-        raise Failure(RULE, f"the manifests were too large to read: {failure}", certain=False) from None
+        raise Reason.TOO_LARGE.failure(f"the manifests were too large to read: {failure}", certain=False) from None
     return None if done.status else Outcome.decode(done.stdout)
 
 

@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from gitops_check.base.cache import digest
-from gitops_check.base.failure import Failure
 from gitops_check.base.recent import Recent
 from gitops_check.render.memory import serial
-from gitops_check.render.tools.toolbox import RULE
+from gitops_check.render.reasons import Reason
 from gitops_check.sources.tree import OutsideTree, Tree
 
 # Where the source's own tree goes.
@@ -49,7 +48,7 @@ def _list(tree: Tree, folder: str) -> Listing:
                 target = tree.resolve(path) if tree.entries[path].link else path
             except OutsideTree:
                 message = f"the symlink {path} leads out of the repository, so it was not followed"
-                raise Failure(RULE, message, certain=False, file=path) from None
+                raise Reason.SYMLINK_OUTSIDE.failure(message, facts=(path,), certain=False, file=path) from None
             if target and target in tree.entries:
                 files[name] = target
             elif target is not None:
@@ -58,7 +57,7 @@ def _list(tree: Tree, folder: str) -> Listing:
                 dangling.append(path)
             if len(files) + len(pending) > _MOST_FILES or name.count("/") > 100:
                 message = f"{folder or '.'} holds more than {_MOST_FILES:,} files, or symlinks that form a loop"
-                raise Failure(RULE, message, certain=False)
+                raise Reason.TOO_LARGE.failure(message, facts=(folder,), certain=False)
     total = digest(*(f"{name}\0{tree.entries[path].digest}" for name, path in files.items()))
     return Listing(files, tuple(files.values()), total, tuple(dangling))
 

@@ -7,13 +7,18 @@ from pathlib import Path
 from gitops_check.argocd.urls import redact
 from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.base.process import Output
+from gitops_check.render.reasons import RULE, Reason
 from gitops_check.render.tools.copy import REPOSITORY
-from gitops_check.render.tools.toolbox import RULE
 
 
 def one_line(text: str, longest: int = 300) -> str:
     text = redact(" ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text[:10_000]).split()))
     return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def as_fact(said: str) -> str:
+    """A tool's own words without the line numbers and commits in them, which change while a fault stays the same."""
+    return re.sub(r"(:|line )\d+|\b[0-9a-f]{7,40}\b", "", one_line(said))
 
 
 def error_of(tool: str, done: Output, scratch: Path) -> str:
@@ -24,7 +29,8 @@ def error_of(tool: str, done: Output, scratch: Path) -> str:
     found = re.search(r"^Error: (.*)", text, re.MULTILINE | re.DOTALL)
     if not found:
         message = f"{tool} ended with status {done.status}: {one_line(text.strip().partition(chr(10))[0])}"
-        raise Failure(RULE, message, f"check that `{tool} version` works in any folder", certain=False)
+        hint = f"check that `{tool} version` works in any folder"
+        raise Reason.TOOL_BROKEN.failure(message, hint, facts=(tool,), certain=False)
     return found[1]
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from gitops_check.base.cache import Cache, digest
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Output, Runner, not_installed
+from gitops_check.render.reasons import RULE, Reason
 
-RULE = "render-failed"
 # Go refuses this proxy's port before it opens a socket, so a stray URL fails at once.
 _NO_NETWORK = "gitops-check.invalid:99999"
 # Windows cannot start a program without the first two. Version managers' shims need the others.
@@ -71,7 +71,8 @@ class Tools:
                     yield folder
             except (OSError, ValueError) as error:
                 reason = error.strerror if isinstance(error, OSError) else "a file's name is not allowed here"
-                raise Failure(RULE, f"the files could not be copied for rendering: {reason}", certain=False) from None
+                message = f"the files could not be copied for rendering: {reason}"
+                raise Reason.NOT_COPIED.failure(message, certain=False) from None
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:

@@ -1,0 +1,110 @@
+"""Why a render failed, in a form that code can test."""
+
+from enum import StrEnum, auto
+
+from gitops_check.base.failure import Failure, FieldPath
+
+RULE = "render-failed"
+
+
+class Reason(StrEnum):
+    """A failed fetch keeps the reason that `sources` gave it, and a tool that could not run that of `base.process`."""
+
+    # The source's own fields.
+    PATH_ABSOLUTE = auto()
+    PATH_OUTSIDE = auto()
+    PATH_MISSING = auto()
+    PATH_IS_FILE = auto()
+    REF_INVALID = auto()
+    REF_REPEATED = auto()
+    REF_UNKNOWN = auto()
+    REF_NOT_GIT = auto()
+    REFS_DISAGREE = auto()
+    REF_AT_OTHER_COMMIT = auto()
+    REF_UNAVAILABLE = auto()
+    OVERRIDE_INVALID = auto()
+    TWO_TOOLS = auto()
+    NOT_HYDRATED = auto()
+    PLUGIN_NOT_RUN = auto()
+
+    # Files, and what a tool prints.
+    SYMLINK_OUTSIDE = auto()
+    SYMLINK_DANGLING = auto()
+    YAML_INVALID = auto()
+    JSON_INVALID = auto()
+    NOT_AN_OBJECT = auto()
+    DIRECTORY_TOO_LARGE = auto()
+
+    # This machine, or one of our own limits.
+    TOO_LARGE = auto()
+    NOT_COPIED = auto()
+    TOOL_BROKEN = auto()
+    EVICTED = auto()
+
+    HELM_VERSION = auto()
+    KUBE_VERSION_INVALID = auto()
+    CAPABILITIES_UNKNOWN = auto()
+    CHART_MISSING = auto()
+    CHART_FAILS = auto()
+    TEMPLATE_FAILS = auto()
+    RELEASE_NAME = auto()
+    PARAMETER_INVALID = auto()
+    VALUES_INVALID = auto()
+    VALUES_REFUSED = auto()
+    VALUES_SCHEMA_UNREADABLE = auto()
+    VALUES_SCHEMA_REMOTE = auto()
+    VALUE_FILE_MISSING = auto()
+    VALUE_FILE_OUTSIDE = auto()
+    VALUE_FILE_SCHEME = auto()
+    LOCK_OUTDATED = auto()
+    DEPENDENCY_MISSING = auto()
+    DEPENDENCY_VERSION = auto()
+    DEPENDENCY_REPOSITORY = auto()
+
+    # Another kustomize.buildOptions in argocd-cm could lift it.
+    BUILD_OPTIONS = auto()
+    KUSTOMIZE_UNREGISTERED = auto()
+    KUSTOMIZE_NOT_INSTALLED = auto()
+    KUSTOMIZE_PLUGIN = auto()
+    KUSTOMIZE_EDIT = auto()
+    KUSTOMIZE_FAILS = auto()
+    KUSTOMIZATION_MISSING = auto()
+    KUSTOMIZATION_AMBIGUOUS = auto()
+    ENTRY_MISSING = auto()
+    ENTRY_OUTSIDE = auto()
+    ENTRY_INVALID = auto()
+    LEGACY_URL = auto()
+
+    JSONNET_LIBRARY_OUTSIDE = auto()
+    JSONNET_FAILS = auto()
+
+    def failure(
+        self,
+        message: str,
+        hint: str | None = None,
+        *,
+        facts: tuple[str, ...] = (),
+        certain: bool = True,
+        field: FieldPath = (),
+        file: str | None = None,
+        line: int | None = None,
+        cause: str | None = None,
+    ) -> Failure:
+        return Failure(_RULES.get(self, RULE), message, hint, certain, field, file, line, cause, self, facts)
+
+
+# Every other reason is reported under RULE.
+_RULES = {
+    Reason.PATH_ABSOLUTE: "path-missing",
+    Reason.PATH_OUTSIDE: "path-missing",
+    Reason.PATH_MISSING: "path-missing",
+    Reason.PATH_IS_FILE: "path-missing",
+    Reason.REF_INVALID: "spec-invalid",
+    Reason.REF_REPEATED: "spec-invalid",
+    Reason.REF_UNKNOWN: "spec-invalid",
+    Reason.REF_NOT_GIT: "spec-invalid",
+    Reason.REFS_DISAGREE: "spec-invalid",
+    Reason.TWO_TOOLS: "spec-invalid",
+    Reason.VALUE_FILE_MISSING: "value-file-missing",
+    Reason.VALUE_FILE_OUTSIDE: "value-file-missing",
+}
