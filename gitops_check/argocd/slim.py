@@ -29,11 +29,14 @@ def slim(manifest: Manifest) -> Manifest:
             value = {key: each for key, each in value.items() if key != LAST_APPLIED}
         _put(body, whole, path, value)
     if manifest.kind == "CustomResourceDefinition":
-        for path in (("spec", "group"), ("spec", "scope"), ("spec", "names", "kind")):
+        for path in (("spec", "group"), ("spec", "scope"), ("spec", "names")):
             if value := dig(whole, *path):
                 _put(body, whole, path, value)
         versions = list_at(whole, "spec", "versions")
-        body.setdefault("spec", {})["versions"] = [{"name": dig(each, "name")} for each in versions]
+        body.setdefault("spec", {})["versions"] = [
+            {key: value for key, value in map_at(version).items() if key in ("name", "served", "storage")}
+            for version in versions
+        ]
     elif manifest.is_a("", "ConfigMap") and manifest.name in CONFIG_MAPS:
         everything = manifest.name not in CONFIG_MAPS[:2]
         body["data"] = {key: value for key, value in map_at(whole, "data").items() if everything or matters(key)}

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,8 +39,8 @@ def decode(data: bytes | str) -> str:
     return data.removeprefix(BYTE_ORDER_MARK)
 
 
-def documents(data: bytes | str) -> Iterator[Document]:
-    """Every document that is not empty. A broken one does not hide the others."""
+def documents(data: bytes | str, read: Callable[[str, int], Any] = compose) -> Iterator[Document]:
+    """Every document that is not empty. A broken one does not hide the others. `read` parses one of YAML."""
     try:
         text = decode(data)
     except YamlError as error:
@@ -53,7 +53,7 @@ def documents(data: bytes | str) -> Iterator[Document]:
     for separator in [*_SEPARATOR.finditer(text), None]:
         chunk = text[start : separator.start() if separator else None]
         try:
-            if chunk and (value := compose(chunk, line)) is not None:
+            if chunk and (value := read(chunk, line)) is not None:
                 yield Document(chunk, line, value)
         except YamlError as error:
             yield Document(chunk, line, error=error)

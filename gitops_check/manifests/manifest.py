@@ -1,9 +1,11 @@
 """A Kubernetes object, where it came from, and what identifies it."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from gitops_check.base.cache import digest
 from gitops_check.base.failure import FieldPath
 from gitops_check.manifests.documents import Document
 from gitops_check.manifests.shapes import Json, map_at, text_at
@@ -31,8 +33,24 @@ class ResourceKey(NamedTuple):
         return cls(*kind.partition("/")[::2], *name.partition("/")[::2])
 
 
+class Stored(NamedTuple):
+    """A whole object in the cache."""
+
+    digest: str
+    size: int
+    # Its page among those of its render.
+    page: int
+
+
+def canonical_json(body: Json) -> str:
+    return json.dumps(body, sort_keys=True, separators=(",", ":"))
+
+
 @dataclass(frozen=True, slots=True)
 class Manifest:
+    """One object. Thousands stay in memory, so a rendered one holds only an index, and `whole` loads the rest."""
+
+    # The whole object or, if it was rendered, what argocd/slim.py keeps of it.
     body: Json
     # The file that holds it or, for a chart, its template: a path in the tree that it was read from.
     file: str | None = None
@@ -41,6 +59,27 @@ class Manifest:
     prefix: FieldPath = ()
     # How each label or annotation that is no string was spelt, such as 1.10 or yes.
     literals: Mapping[FieldPath, str] = field(default_factory=dict)
+    # The fields that differ from one render to the next, such as a generated password.
+    volatile: tuple[FieldPath, ...] = ()
+    stored: Stored | None = None
+    reader: Callable[[Stored], Json] | None = field(default=None, compare=False, repr=False)
+
+    def whole(self) -> Json:
+        """The whole object, read-only. In a rendered one, a Secret's values and the logins in URLs are concealed.
+
+        Raises an uncertain Failure if the cache has lost it. The next render then makes it again.
+        """
+        return self.reader(self.stored) if self.stored and self.reader else self.body
+
+    @property
+    def digest(self) -> str:
+        """Of the whole object. A CRD's is of its YAML, so it changes with the layout too."""
+        return self.stored.digest if self.stored else digest(canonical_json(self.body))
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes of the whole object: as JSON or, for a CRD, as YAML. A Secret's values do not count."""
+        return self.stored.size if self.stored else len(canonical_json(self.body))
 
     @property
     def group(self) -> str:

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from gitops_check.argocd.application import Application, Source
 from gitops_check.base.cache import Cache
@@ -32,10 +33,9 @@ _NOT_THERE = ("revision-missing", "path-missing")
 class Renderer:
     """Thread-safe. It never raises for bad input: a failure is part of the result."""
 
-    def __init__(self, fetcher: Fetcher, cache: Cache, runner: Runner, *, whole: bool = False) -> None:
-        """With `whole`, manifests are not slimmed, and not cached on disk."""
+    def __init__(self, fetcher: Fetcher, cache: Cache, runner: Runner) -> None:
         self.fetcher = fetcher
-        self._services = Services(fetcher, Tools(cache, runner), Outcomes(cache, whole=whole))
+        self._services = Services(fetcher, Tools(cache, runner), Outcomes(cache))
 
     def render(self, application: Application, target: Target) -> list[Rendered]:
         """One result for each of application.sources."""
@@ -58,6 +58,14 @@ class Renderer:
             return _run_tool(replace(job, folder=app_folder(job, source.path)))
 
         return self._attempt(request, work)
+
+    def remember(self, key_parts: Sequence[str], compute: Callable[[], Any]) -> Any:
+        """What `compute` returns, as JSON data, from memory or the disk if it has been asked for before.
+
+        `key_parts` must name all that it depends on, such as Rendered.digest, except our own code in the rules and the
+        layers below them. Nothing is kept if it raises.
+        """
+        return self._services.outcomes.remember(key_parts, compute)
 
     def tool_versions(self) -> dict[str, str]:
         """Of helm and kustomize, where a render has needed them, such as {"helm": "3.19.0"}."""
@@ -95,6 +103,7 @@ class Renderer:
             tuple(learnt.value_files),
             learnt.reads,
             learnt.guessed,
+            learnt.lookups,
         )
 
     def _hydrated(self, application: Application, synced: Rendered, target: Target) -> Rendered:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from gitops_check.argocd.application import Source
+from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.sources.access import Access
@@ -28,6 +30,8 @@ class Target:
     settings_known: bool = True
     # Whether the project permits a repository. A chart's dependencies get no other's credentials.
     permits: Callable[[str], bool] = field(default=lambda url: True, compare=False)
+    # Such as "3.4.3". When it is empty, what any supported version accepts is accepted.
+    argocd_version: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Rendered:
     source: Source
     tree: Tree | None = None
     tool: Tool | None = None
-    # Slimmed, in the tool's order, hooks and repeats included. Their `file` is a path in `tree`.
+    # In the tool's order, hooks and repeats included. Their `file` is a path in `tree`.
     manifests: tuple[Manifest, ...] = ()
     failure: Failure | None = None
     # Warnings, such as kustomize-url-legacy. One that is not certain names something left unverified.
@@ -55,3 +59,10 @@ class Rendered:
     reads: tuple[str, ...] = ()
     # After an uncertain Kustomize failure: the objects in its local files, not transformed, so only a guess.
     guessed: tuple[Manifest, ...] = ()
+    # The templates that call `lookup`, which finds nothing under Argo CD: each a path in `tree`, if it has one.
+    lookups: tuple[str, ...] = ()
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the whole objects, in their order."""
+        return digest("".join([manifest.digest for manifest in self.manifests]))

@@ -129,7 +129,7 @@ def ask_engine(kube, folder):
             store.put(body)
     store.describe(discovery=discover(api))
     cache, runner = Cache(folder), Runner(isolate=True)
-    renderer = Renderer(Fetcher(cache, runner, server=True), cache, runner, whole=True)
+    renderer = Renderer(Fetcher(cache, runner, server=True), cache, runner)
     result = Checker(renderer, load_config(None)).audit(store.instance(), ())
     opinions = Opinions()
     for finding in result.findings:
@@ -137,7 +137,7 @@ def ask_engine(kube, folder):
     for checked in result.applications:
         opinion, name = opinions.on(checked.id), checked.application.name
         opinion.resources[name] = sorted(map(str, checked.resources))
-        opinion.bodies[name] = [comparable(each.body) for source in checked.renders for each in source.manifests]
+        opinion.bodies[name] = [comparable(each.whole()) for source in checked.renders for each in source.manifests]
     return opinions
 
 

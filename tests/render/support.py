@@ -70,11 +70,11 @@ class _Fetcher(Fetcher):
 class Bench:
     """One process's renderer. Two with the same folder share a disk cache."""
 
-    def __init__(self, folder, *, whole=False, isolate=False, **fetching):
+    def __init__(self, folder, *, isolate=False, **fetching):
         cache = Cache(folder)
         self.runner = RecordingRunner(isolate=isolate)
         self.fetcher = _Fetcher(cache, Runner(isolate=isolate), **fetching)
-        self.renderer = Renderer(self.fetcher, cache, self.runner, whole=whole)
+        self.renderer = Renderer(self.fetcher, cache, self.runner)
 
     def all(self, files, path="web", *, on=None, symlinks=None, url=URL, name="web", **overrides):
         self.fetcher.tree = files if isinstance(files, Tree) else tree_of(files, symlinks)

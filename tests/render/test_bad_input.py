@@ -59,4 +59,5 @@ def test_a_file_of_any_shape_gives_manifests_or_a_failure_in_one_line(tmp_path, 
         rendered = render(files | {path: text}, folder, on=target({"kustomize.buildOptions": "--enable-helm"}))
         message = rendered.failure.message if rendered.failure else ""
         assert rendered.tree, text
+        assert not rendered.failure or rendered.failure.reason, text
         assert not any(noise in message for noise in ("\n", str(tmp_path))), text

@@ -32,12 +32,12 @@ def needing(url, version="^1.0.0", rest=""):
     return chart(declaration=f'dependencies:\n- {{name: base, version: "{version}", repository: "{url}"{rest}}}\n')
 
 
-def test_values_object_reaches_the_chart_with_its_types(render_whole, helm_major):
+def test_values_object_reaches_the_chart_with_its_types(render, helm_major):
     values = {"a": {"on": True, "list": [None, 123456789012, 1.5]}, "texts": ["yes", "1e3", "017", "~", "😀\u2028"]}
     files = chart(config_map("a", "data: {values: {{ toJson .Values | quote }}}"))
-    rendered = render_whole(files, helm={"valuesObject": values | {"name": None}, "values": "ignored: true"})
-    assert json.loads(rendered.manifests[0].body["data"]["values"]) == values
-    assert render_whole.renderer.tool_versions()["helm"].startswith(helm_major)
+    rendered = render(files, helm={"valuesObject": values | {"name": None}, "values": "ignored: true"})
+    assert json.loads(rendered.manifests[0].whole()["data"]["values"]) == values
+    assert render.renderer.tool_versions()["helm"].startswith(helm_major)
 
 
 def test_a_manifest_names_its_template_also_in_a_local_dependency(render, helm_major):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gitops_check.render.output.parsing import parse, parse_here
+from gitops_check.manifests.documents import documents
 from gitops_check.render.output.schemas import without_schemas
 
 CRD = """\
@@ -34,12 +34,18 @@ metadata: {name: after}
 """
 
 
+def as_written(text):
+    return [(document.value, document.line) for document in documents(text)]
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_a_schema_is_blanked_and_every_line_keeps_its_number(newline):
+def test_a_schema_is_blanked_and_every_line_keeps_its_number(render, newline):
     blanked = without_schemas(text := CRD.replace("\n", newline))
     assert "integer" not in blanked and "object" not in blanked
     assert blanked.count("\n") == text.count("\n")
-    assert parse([("crd.yaml", text)], whole=False) == parse_here([("crd.yaml", text)], False)
+    manifests = render({"web/crd.yaml": text}).manifests
+    assert [(manifest.whole(), manifest.line) for manifest in manifests] == as_written(text)
+    assert manifests[0].literals == {("metadata", "labels", "version"): "1.10"}
 
 
 @pytest.mark.parametrize(
@@ -57,11 +63,23 @@ def test_a_schema_is_blanked_and_every_line_keeps_its_number(newline):
         ("# at the margin\n#\n          size: {}", True),
     ],
 )
-def test_what_is_wrong_or_odd_inside_a_schema_is_read_as_if_nothing_were_blanked(line, sound):
-    texts = [("crd.yaml", CRD.replace("size: {type: integer}", line))]
-    outcome = parse(texts, whole=False)
-    assert outcome.encode() == parse_here(texts, False).encode()
-    assert (outcome.failure is None) == sound
+def test_what_is_wrong_or_odd_inside_a_schema_is_read_as_if_nothing_were_blanked(render, line, sound):
+    text = CRD.replace("size: {type: integer}", line)
+    rendered = render({"web/crd.yaml": text})
+    assert (rendered.failure is None) == sound
+    if sound:
+        assert [(manifest.whole(), manifest.line) for manifest in rendered.manifests] == as_written(text)
+    else:
+        assert rendered.failure.message == f"web/crd.yaml is not valid YAML: {next(documents(text)).error}"
+
+
+def test_a_schema_is_parsed_only_when_its_crd_is_asked_for(render, tmp_path):
+    crd, other = render({"web/crd.yaml": CRD}).manifests
+    assert crd.body["spec"] == {"scope": "Cluster", "versions": [{"name": "v1"}, {"name": "v2"}]}
+    assert other.whole()["metadata"] == {"name": "after"} and crd.size > other.size
+    assert not list(tmp_path.rglob("crds"))
+    assert crd.whole()["spec"]["versions"][1]["schema"] == {"openAPIV3Schema": {"type": "object"}}
+    assert list(tmp_path.rglob("crds"))
 
 
 def test_only_a_crd_has_a_schema():

@@ -11,9 +11,9 @@ from gitops_check.render.helm.capabilities import Versions, doubt, versions_dige
 from gitops_check.render.helm.dependencies import Chart
 from gitops_check.render.helm.errors import explain
 from gitops_check.render.helm.values import Input, Values, values_of
+from gitops_check.render.helm.volatility import Calls
 from gitops_check.render.job import Job
 from gitops_check.render.output.outcomes import Outcome
-from gitops_check.render.output.parsing import parse
 from gitops_check.render.paths import is_file
 from gitops_check.render.reasons import Reason
 from gitops_check.render.result import TreeFile
@@ -53,6 +53,7 @@ def render_helm(job: Job) -> tuple[Manifest, ...]:
         cause = "the chart's values.schema.json refers to a schema on the web, so the values were not held against it"
         hint = "set helm.skipSchemaValidation if Argo CD need not do so either"
         job.learnt.notes.append(Reason.VALUES_SCHEMA_REMOTE.failure(cause, hint, certain=False, cause=cause))
+    job.learnt.lookups = outcome.lookups
     return outcome.unwrap()
 
 
@@ -90,6 +91,8 @@ def _run(
             again = job.services.tools.run([*command, *other.flags()], scratch, "chart")
             return error_of("helm", again, scratch) if again.status else ""
 
+        calls = Calls(files)
+        lookups = tuple(_template_name(chart, place) for place in calls.lookups)
         done = job.services.tools.run([*command, *versions.flags()], scratch, "chart")
         if done.status:
             error = error_of("helm", done, scratch)
@@ -98,11 +101,24 @@ def _run(
                 return Outcome(failure=failure, retry=_DEPENDENCIES)
             if "proxyconnect" in error:
                 return Outcome(failure=replace(failure, certain=False), retry=_SCHEMA)
-            return Outcome(failure=doubt(failure, error, versions, files, error_on))
-    outcome = parse([("", done.stdout.decode(errors="replace"))], whole=job.services.outcomes.whole)
-    if failure_in := outcome.failure:
-        template = failure_in.file or ""
+            return Outcome(failure=doubt(failure, error, versions, files, error_on), lookups=lookups)
+        outcome = calls.parse(
+            job, done, scratch, lambda: job.services.tools.run([*command, *versions.flags()], scratch, "chart")
+        )
+    return replace(_with_paths(outcome, chart), lookups=lookups)
+
+
+def _template_name(chart: Chart, place: str) -> str:
+    """Its path in the tree or else, as for a dependency from a server, in the chart."""
+    return chart.path_of(place) or place.removeprefix("chart/")
+
+
+def _with_paths(outcome: Outcome, chart: Chart) -> Outcome:
+    """With paths in the tree in place of Helm's names for templates."""
+    if failure := outcome.failure:
+        template = failure.file or ""
         path = chart.path_of(template)
-        message = failure_in.message.replace(template, path) if path else failure_in.message
-        return Outcome(failure=replace(failure_in, message=message, file=path))
-    return Outcome(tuple(replace(each, file=chart.path_of(each.file or "")) for each in outcome.manifests))
+        message = failure.message.replace(template, path) if path else failure.message
+        return Outcome(failure=replace(failure, message=message, file=path))
+    manifests = tuple(replace(manifest, file=chart.path_of(manifest.file or "")) for manifest in outcome.manifests)
+    return replace(outcome, manifests=manifests)

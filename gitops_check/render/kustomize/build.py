@@ -14,14 +14,15 @@ from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import map_at
 from gitops_check.render.directory import render_files
 from gitops_check.render.helm.capabilities import Versions, doubt, versions_digest, versions_for
+from gitops_check.render.helm.volatility import Calls
 from gitops_check.render.job import Job
 from gitops_check.render.kustomize.closure import Closure
+from gitops_check.render.kustomize.errors import explain
 from gitops_check.render.kustomize.options import BuildOptions, check_version, edit_commands
 from gitops_check.render.memory import serial
 from gitops_check.render.output.outcomes import Outcome
-from gitops_check.render.output.parsing import parse
 from gitops_check.render.reasons import Reason
-from gitops_check.render.tools.copy import place_of
+from gitops_check.render.tools.copy import REPOSITORY, place_of
 from gitops_check.render.tools.messages import error_of, one_line
 
 _WHOLE_TREE = "whole tree"
@@ -41,7 +42,9 @@ _closures = Recent[_Known](100_000, lambda known: 5 + len(known.reads))
 def render_kustomize(job: Job) -> tuple[Manifest, ...]:
     version = check_version(job)
     try:
-        return _Build(job).outcome().unwrap()
+        outcome = _Build(job).outcome()
+        job.learnt.lookups = outcome.lookups
+        return outcome.unwrap()
     except Failure as failure:
         if not version or not failure.certain:
             raise
@@ -105,7 +108,9 @@ class _Build:
             done = self._build(closure, scratch, self._versions)
             if done.status:
                 return self._failed(closure, files, scratch, error_of("kustomize", done, scratch))
-        return parse([("", done.stdout.decode(errors="replace"))], whole=job.services.outcomes.whole)
+            calls = Calls(files if closure.uses_helm else {})
+            outcome = calls.parse(job, done, scratch, lambda: self._build(closure, scratch, self._versions))
+        return replace(outcome, lookups=tuple(place.removeprefix(f"{REPOSITORY}/") for place in calls.lookups))
 
     def _build(self, closure: Closure, scratch: Path, versions: Versions) -> Output:
         tools = self._job.services.tools
@@ -118,8 +123,6 @@ class _Build:
         return tools.run(argv, scratch, readable=[Path(tools.path("helm"))])
 
     def _failed(self, closure: Closure, files: dict[str, bytes], scratch: Path, error: str) -> Outcome:
-        from gitops_check.render.kustomize.errors import explain
-
         def cause(text: str) -> str:
             return text.partition(": unable to run:")[0]
 

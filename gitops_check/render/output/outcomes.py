@@ -4,27 +4,41 @@ import contextlib
 import dataclasses
 import functools
 import json
-from collections.abc import Callable
+import os
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from gitops_check import __version__
 from gitops_check.base import limits
 from gitops_check.base.cache import Cache, digest
 from gitops_check.base.failure import Failure
+from gitops_check.base.flights import Flights
 from gitops_check.base.recent import Recent
-from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.manifest import Manifest, Stored
+from gitops_check.render.output.logins import conceal_logins, may_hold_login
+from gitops_check.render.output.pages import Pages, Reader
 
 # Of JSON. As Python objects it takes about eight times as much.
-_MEMORY_BYTES = 4 * limits.MB
+_MEMORY_BYTES = 6 * limits.MB
+# The packages whose code shapes an outcome, or a result that is derived from one.
+_PACKAGES = ("render", "manifests", "argocd", "kubernetes", "rules")
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """One run of a tool, or one reading of a folder."""
+
     manifests: tuple[Manifest, ...] = ()
     failure: Failure | None = None
     # The caller can get past the failure by changing the input in the way that this names.
     retry: str = ""
+    # The templates that call `lookup`.
+    lookups: tuple[str, ...] = ()
+    # The whole objects, only until they have been stored.
+    pages: tuple[bytes, ...] = ()
 
     def unwrap(self) -> tuple[Manifest, ...]:
         if self.failure:
@@ -32,54 +46,119 @@ class Outcome:
             raise dataclasses.replace(self.failure)
         return self.manifests
 
-    def encode(self) -> bytes:
-        manifests = [(m.body, m.file, m.line, m.prefix, list(m.literals.items())) for m in self.manifests]
-        failure = dataclasses.asdict(self.failure) if self.failure else None
-        return json.dumps((manifests, failure, self.retry), separators=(",", ":")).encode()
+    def to_json(self) -> list[Any]:
+        """All but the pages."""
+        rows = [
+            (m.body, m.file, m.line, m.prefix, list(m.literals.items()), m.volatile, m.stored) for m in self.manifests
+        ]
+        return [rows, self.failure and dataclasses.asdict(self.failure), self.retry, self.lookups]
 
     @classmethod
-    def decode(cls, data: bytes) -> "Outcome":
-        rows, failure, retry = json.loads(data)
+    def from_json(cls, value: list[Any], reader: Reader | None = None) -> "Outcome":
+        rows, failure, retry, lookups = value
         manifests = tuple(
-            Manifest(body, file, line, tuple(prefix), {tuple(path): text for path, text in literals})
-            for body, file, line, prefix, literals in rows
+            Manifest(
+                body,
+                file,
+                line,
+                tuple(prefix),
+                {tuple(path): text for path, text in literals},
+                tuple(map(tuple, volatile)),
+                Stored(*stored),
+                reader,
+            )
+            for body, file, line, prefix, literals, volatile, stored in rows
         )
-        return cls(
-            manifests,
-            Failure(**failure | {name: tuple(failure[name]) for name in ("field", "facts")}) if failure else None,
-            retry,
-        )
+        if failure:
+            failure = Failure(**failure | {name: tuple(failure[name]) for name in ("field", "facts")})
+        return cls(manifests, failure, retry, tuple(lookups))
+
+
+class _Kept(NamedTuple):
+    outcome: Outcome
+    reader: Reader
+    size: int
 
 
 class Outcomes:
-    def __init__(self, cache: Cache, *, whole: bool) -> None:
-        # Whole bodies hold Secrets' data, so they never reach the disk.
-        self.whole = whole
+    """The cache of renders, and of what has been worked out from them."""
+
+    def __init__(self, cache: Cache) -> None:
         self._cache = cache
-        self._recent = Recent[tuple[Outcome, int]](_MEMORY_BYTES, lambda kept: 100 + kept[1])
+        self._pages = Pages(cache)
+        self._recent = Recent[_Kept](_MEMORY_BYTES, lambda kept: 100 + kept.size)
+        self._flights = Flights[_Kept]()
+        self._derived = Recent[bytes](_MEMORY_BYTES, lambda data: 200 + len(data))
+        self._key = b""
+        self._key_lock = threading.Lock()
+
+    @property
+    def secret_key(self) -> bytes:
+        """For the digests that stand for secret values. It is random, and belongs to the cache folder."""
+        with self._key_lock:
+            if not self._key:
+                if not (key := self._cache.get("keys", "secrets")):
+                    self._cache.put("keys", "secrets", key := os.urandom(32))
+                # Another process may have made one at the same moment.
+                self._key = self._cache.get("keys", "secrets") or key
+            return self._key
 
     def recent(self, key: str) -> Outcome | None:
-        return kept[0] if (kept := self._recent.get(key)) else None
+        kept = self._recent.get(key)
+        return kept.outcome if kept and not kept.reader.lost else None
 
     def get(self, key: str, work: Callable[[], Outcome]) -> Outcome:
         """A failure that `work` returns is kept. One that it raises, such as a time-out, is not."""
-        return self._recent.make(key, lambda: self._load(key, work))[0]
+        return self.recent(key) or self._flights.do(key, lambda: self._load(key, work)).outcome
 
-    def _load(self, key: str, work: Callable[[], Outcome]) -> tuple[Outcome, int]:
-        name = digest(_code(), key)
-        if not self.whole and (data := self._cache.get("renders", name)):
+    def remember(self, key_parts: Sequence[str], compute: Callable[[], Any]) -> Any:
+        key = digest(*key_parts)
+
+        def load() -> bytes:
+            name = self._name(key)
+            return self._cache.get("results", name) or self._store("results", name, compute())
+
+        return json.loads(self._derived.make(key, load))
+
+    def _load(self, key: str, work: Callable[[], Outcome]) -> _Kept:
+        earlier = self._recent.get(key)
+        if earlier and not earlier.reader.lost:
+            return earlier
+        name = self._name(key)
+        if not earlier and (data := self._cache.get("renders", name)):
             with contextlib.suppress(ValueError, TypeError):
-                return Outcome.decode(data), len(data)
+                if (kept := self._decode(data)).reader.is_complete():
+                    return self._recent.put(key, kept)
         outcome = work()
-        data = outcome.encode()
-        if not self.whole:
-            self._cache.put("renders", name, data)
-        return outcome, len(data)
+        data = self._store("renders", name, [[self._pages.put(page) for page in outcome.pages], outcome.to_json()])
+        return self._recent.put(key, self._decode(data))
+
+    def _decode(self, data: bytes) -> _Kept:
+        pages, outcome = json.loads(data)
+        reader = Reader(self._pages, pages)
+        return _Kept(Outcome.from_json(outcome, reader), reader, len(data))
+
+    def _store(self, kind: str, name: str, value: Any) -> bytes:
+        """What holds a login, as a child Application's URL may, is needed as it is. So it stays off the disk."""
+        text = json.dumps(value, separators=(",", ":"))
+        if not may_hold_login(text) or conceal_logins(plain := json.loads(text), self.secret_key) == plain:
+            self._cache.put(kind, name, text.encode())
+        return text.encode()
+
+    def _name(self, key: str) -> str:
+        # Digests that were made with an earlier secret key must not meet those of this one.
+        return digest(_code(), self.secret_key, key)
 
 
 @functools.cache
 def _code() -> str:
-    """Changes with the code that shapes an outcome, even between two builds of one version."""
-    package = Path(__file__).parents[2]
-    files = [file for part in ("render", "manifests", "argocd") for file in sorted((package / part).rglob("*.py"))]
-    return digest(__version__, *(file.read_bytes() for file in files))
+    """Changes with the code, even between two builds of one version."""
+    parts: list[str | bytes] = [__version__]
+    for package in _PACKAGES:
+        for folder, below, names in os.walk(Path(__file__).parents[2] / package):
+            below[:] = sorted(set(below) - {"__pycache__"})
+            for name in sorted(names):
+                with open(os.path.join(folder, name), "rb") as file:
+                    # Of large data, such as Kubernetes' schemas, the start and the size are enough.
+                    parts += (file.read(1 << 16), str(file.seek(0, os.SEEK_END)))
+    return digest(*parts)

@@ -1,18 +1,18 @@
-"""Turns a tool's output or a folder's files into slimmed manifests."""
+"""Turns a tool's output or a folder's files into manifests."""
 
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from gitops_check.argocd.slim import slim
 from gitops_check.base.failure import Failure
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import Document, documents
 from gitops_check.manifests.manifest import Manifest, manifests_in
 from gitops_check.manifests.scalars import type_name
 from gitops_check.render.output.outcomes import Outcome
-from gitops_check.render.output.schemas import without_schemas
+from gitops_check.render.output.pages import paginate
+from gitops_check.render.output.schemas import compose_outline, without_schemas
 from gitops_check.render.reasons import Reason
 
 # A file's path in the tree, and its text. A tool's output has no path.
@@ -22,22 +22,22 @@ _LARGE = 400_000
 _SOURCE = re.compile(r"^# Source: (.*?)\r?$", re.MULTILINE)
 
 
-def parse(texts: Sequence[Text], *, whole: bool) -> Outcome:
-    if not whole:
-        texts = [(path, without_schemas(text)) for path, text in texts]
-    if sum(len(text) for _, text in texts) > _LARGE:
+def parse(texts: Sequence[Text], key: bytes) -> Outcome:
+    """`key` conceals secret values."""
+    if sum(len(text) for _, text in texts) > _LARGE and sum(len(without_schemas(text)) for _, text in texts) > _LARGE:
         from gitops_check.render.output.parsing_worker import parse_elsewhere
 
-        if outcome := parse_elsewhere(texts, whole):
+        if outcome := parse_elsewhere(texts, key):
             return outcome
-    return parse_here(texts, whole)
+    return parse_here(texts, key)
 
 
-def parse_here(texts: Sequence[Text], whole: bool) -> Outcome:
+def parse_here(texts: Sequence[Text], key: bytes) -> Outcome:
     readers: dict[str, Callable[[str, str], Iterator[Manifest]]] = {"": _output, "json": _json, "jsonnet": _jsonnet}
-    found = (each for path, text in texts for each in readers.get(path.rpartition(".")[2], _yaml)(path, text))
+    found = (item for path, text in texts for item in readers.get(path.rpartition(".")[2], _yaml)(path, text))
     try:
-        return Outcome(tuple(found if whole else map(slim, found)))
+        manifests, pages = paginate(found, key)
+        return Outcome(manifests, pages=pages)
     except Failure as failure:
         return Outcome(failure=failure.with_traceback(None))
 
@@ -65,7 +65,7 @@ def _fault(value: Any) -> str | None:
 
 def _yaml(path: str, text: str) -> Iterator[Manifest]:
     started = False
-    for document in documents(text):
+    for document in documents(text, compose_outline):
         if not document.error and not _fault(document.value):
             started = True
             yield from manifests_in(document, path)
@@ -113,7 +113,7 @@ def _jsonnet(path: str, text: str) -> Iterator[Manifest]:
 def _output(_: str, text: str) -> Iterator[Manifest]:
     """A manifest's file is the template as Helm names it."""
     template = None
-    for document in documents(text):
+    for document in documents(text, compose_outline):
         if found := _SOURCE.search(document.text, 0, 2000):
             template = found[1]
         what = f"the output of {template}" if template else "the output"

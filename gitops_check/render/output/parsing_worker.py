@@ -4,8 +4,10 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from gitops_check.base import limits
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import ProcessReason, Runner
 from gitops_check.render.output.outcomes import Outcome
@@ -13,19 +15,29 @@ from gitops_check.render.output.parsing import Text, parse_here
 from gitops_check.render.reasons import RULE, Reason
 
 
-def parse_elsewhere(texts: Sequence[Text], whole: bool) -> Outcome | None:
+def parse_elsewhere(texts: Sequence[Text], key: bytes) -> Outcome | None:
     """None where Python cannot be started again."""
-    env = {key: os.environ[key] for key in ("SYSTEMROOT", "LD_LIBRARY_PATH") if key in os.environ}
+    env = {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
     env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+    argv, task = [sys.executable, "-P", "-m", __name__], json.dumps([texts, key.hex()]).encode()
     try:
-        argv = [sys.executable, "-P", "-m", __name__]
-        done = Runner().run(argv, rule=RULE, cwd=Path(sys.prefix), env=env, stdin=json.dumps([texts, whole]).encode())
+        runner = Runner(output_bytes=2 * limits.RENDER_BYTES)
+        done = runner.run(argv, rule=RULE, cwd=Path(sys.prefix), env=env, stdin=task)
     except Failure as failure:
         if failure.reason == ProcessReason.NOT_INSTALLED:
             return None
         raise Reason.TOO_LARGE.failure(f"the manifests were too large to read: {failure}", certain=False) from None
-    return None if done.status else Outcome.decode(done.stdout)
+    if done.status:
+        return None
+    index, *pages = done.stdout.split(b"\0")
+    return replace(Outcome.from_json(json.loads(index)), pages=tuple(pages))
+
+
+def _main() -> None:
+    texts, key = json.load(sys.stdin.buffer)
+    outcome = parse_here(texts, bytes.fromhex(key))
+    sys.stdout.buffer.write(b"\0".join([json.dumps(outcome.to_json()).encode(), *outcome.pages]))
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(parse_here(*json.load(sys.stdin.buffer)).encode())
+    _main()

@@ -1,10 +1,14 @@
-"""Blanks the schemas of CRDs. They are most of what large charts render, and no check reads them."""
+"""Puts off parsing the schemas of CRDs. They are most of what large charts render, and few are ever needed."""
 
+import contextlib
 import re
+from typing import Any
 
-from gitops_check.manifests.documents import documents
+from gitops_check.manifests.compose import YamlError, compose
 from gitops_check.manifests.events import has_sound_syntax
 from gitops_check.manifests.lines import count_breaks
+from gitops_check.manifests.shapes import Json
+from gitops_check.render.output.logins import may_hold_login
 
 _KEY = "openAPIV3Schema:"
 _START = re.compile(rf"{_KEY} *\r?(?=\n)")
@@ -13,13 +17,31 @@ _CRD = re.compile(r"\nkind: CustomResourceDefinition\s")
 _DOUBTFUL = ("\\/", ": {{", "- {{", ": *", "- *", ": &", " null:")
 
 
+class CrdOutline(Json):
+    """A CRD whose schemas are null. `text` is the YAML of all of it."""
+
+    text: str
+
+
+def compose_outline(text: str, first_line: int) -> Any:
+    """Like `compose`, but a CRD becomes a CrdOutline. One that may have a fault is read whole, to explain it."""
+    if (blanked := _blanked(text)) != text and not may_hold_login(text) and has_sound_syntax(text):
+        with contextlib.suppress(YamlError):
+            value = compose(blanked, first_line)
+            if isinstance(value, dict) and value.get("kind") == "CustomResourceDefinition":
+                outline = CrdOutline(value)
+                outline.text = text
+                return outline
+    return compose(text, first_line)
+
+
 def without_schemas(text: str) -> str:
-    """Every line keeps its number. A document that may have a fault stays whole, so that parsing explains it."""
+    """What is left to parse of a file. Every line keeps its number."""
     return "\n---".join(map(_blanked, text.split("\n---"))) if _KEY in text else text
 
 
 def _blanked(document: str) -> str:
-    if _KEY not in document or not _CRD.search("\n" + document) or any(each in document for each in _DOUBTFUL):
+    if _KEY not in document or not _CRD.search("\n" + document) or any(sign in document for sign in _DOUBTFUL):
         return document
     parts, done = [], 0
     while start := _START.search(document, done):
@@ -28,5 +50,4 @@ def _blanked(document: str) -> str:
         end = after.start() if after else len(document)
         parts += [document[done : start.end()], "\n" * count_breaks(document[start.end() : end].removesuffix("\r"))]
         done = end
-    rest = "".join(parts) + document[done:]
-    return rest if has_sound_syntax(document) and not any(each.error for each in documents(rest)) else document
+    return "".join(parts) + document[done:]

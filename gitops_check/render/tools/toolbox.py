@@ -15,8 +15,9 @@ from gitops_check.render.reasons import RULE, Reason
 
 # Go refuses this proxy's port before it opens a socket, so a stray URL fails at once.
 _NO_NETWORK = "gitops-check.invalid:99999"
-# Windows cannot start a program without the first two. Version managers' shims need the others.
-_INHERITED = ("SYSTEMROOT", "PATHEXT", "HOME", "USERPROFILE", "ASDF_", "MISE_", "AQUA_")
+# Windows cannot start a program without the first two. Some builds of Python, which runs Jsonnet, need the
+# third. Version managers' shims need the others.
+_INHERITED = ("SYSTEMROOT", "PATHEXT", "LD_LIBRARY_PATH", "HOME", "USERPROFILE", "ASDF_", "MISE_", "AQUA_")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 2
 
 
@@ -67,7 +68,7 @@ class Tools:
         with self._turn():
             try:
                 with self.cache.scratch() as folder:
-                    _write(folder, files)
+                    write_files(folder, files)
                     yield folder
             except (OSError, ValueError) as error:
                 reason = error.strerror if isinstance(error, OSError) else "a file's name is not allowed here"
@@ -108,7 +109,7 @@ class Tools:
         )
 
 
-def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     made: set[str] = set()
     for place, data in files.items():
         if {"", ".."} & set(place.split("/")) or (os.name == "nt" and re.search(r"[\\:]", place)):
