@@ -1,12 +1,18 @@
-"""Values that a plugin fills in after we have seen them. Nothing is known of what they will be."""
+"""Values that a plugin fills in after we have seen them. Nothing is known of what they will be.
+
+A shell variable is not one of them: nothing in Argo CD expands it, and to think so is a common mistake.
+"""
 
 import re
 
+from gitops_check.manifests.shapes import Json, map_at
+
 # argocd-vault-plugin's inline path, a SOPS value, and a reference for vals.
-_ANYWHERE = re.compile(r"<path:[^>]+>|^ENC\[[A-Z0-9_]+,data:|\bref\+[a-z0-9]+://")
-# argocd-vault-plugin's short form, and variables for envsubst. No field that has a format accepts these as they are.
-_VARIABLE = re.compile(r"<[A-Za-z_][-\w.]*( *\|[^<>]+)?>|\$\{[A-Za-z_][^{}]*\}|\$ARGOCD_(ENV|APP)_\w")
+_EXPLICIT = re.compile(r"<path:[^<>]+>|^ENC\[[A-Z0-9_]+,data:|\bref\+[a-z0-9]+://")
+# argocd-vault-plugin also replaces a bare <key>, but only in an object that names a path to look it up in.
+_WITH_BARE_KEYS = re.compile(rf"{_EXPLICIT.pattern}|<[^<>]+>")
 
 
-def is_placeholder(value: object) -> bool:
-    return isinstance(value, str) and bool(_ANYWHERE.search(value) or _VARIABLE.search(value))
+def placeholder_pattern(body: Json) -> re.Pattern[str]:
+    """Finds a placeholder in one of this object's strings."""
+    return _WITH_BARE_KEYS if "avp.kubernetes.io/path" in map_at(body, "metadata", "annotations") else _EXPLICIT

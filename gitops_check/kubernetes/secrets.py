@@ -11,7 +11,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from gitops_check.kubernetes.placeholders import is_placeholder
+from gitops_check.kubernetes.placeholders import placeholder_pattern
 from gitops_check.manifests.shapes import Json, map_at
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -48,17 +48,17 @@ def conceal(body: Json, key: bytes) -> Json:
     """
     if not is_secret(body):
         return body
+    concealer = _Concealer(key, placeholder_pattern(body))
     copy = {
-        name: value if name in _PUBLIC_FIELDS else _conceal_field(value, key, encoded=name == "data")
+        name: value if name in _PUBLIC_FIELDS else concealer.field(value, encoded=name == "data")
         for name, value in body.items()
     }
     if metadata := map_at(body, "metadata"):
         # Wrong indentation puts the values here.
         misplaced = [name for name in metadata if name.lower() in ("data", "stringdata")]
-        copy["metadata"] = metadata | {name: _conceal_field(metadata[name], key, encoded=False) for name in misplaced}
+        copy["metadata"] = metadata | {name: concealer.field(metadata[name]) for name in misplaced}
         if LAST_APPLIED in (annotations := map_at(metadata, "annotations")):
-            last_applied = _conceal_value(annotations[LAST_APPLIED], key, encoded=False)
-            copy["metadata"]["annotations"] = annotations | {LAST_APPLIED: last_applied}
+            copy["metadata"]["annotations"] = annotations | {LAST_APPLIED: concealer.value(annotations[LAST_APPLIED])}
     return copy
 
 
@@ -75,6 +75,13 @@ def read_concealed(value: object) -> Concealed | None:
     )
 
 
+def value_size(value: object) -> int:
+    """The bytes of a string, or of the one that it conceals."""
+    if concealed := read_concealed(value):
+        return concealed.size
+    return len(value.encode(errors="replace")) if isinstance(value, str) else 0
+
+
 def decode_base64(text: str) -> bytes | None:
     """As Go decodes it: line breaks are skipped, and the padding must be right."""
     text = text.replace("\n", "").replace("\r", "")
@@ -88,33 +95,36 @@ def json_size(value: Any) -> int:
     return len(text.encode(errors="replace")) + escapes
 
 
-def _conceal_field(field: Any, key: bytes, *, encoded: bool) -> Any:
-    if isinstance(field, dict):
-        return {name: _conceal_value(value, key, encoded=encoded) for name, value in field.items()}
-    return _conceal_value(field, key, encoded=False)
+class _Concealer(NamedTuple):
+    key: bytes
+    placeholders: re.Pattern[str]
 
+    def field(self, field: Any, *, encoded: bool = False) -> Any:
+        if isinstance(field, dict):
+            return {name: self.value(value, encoded=encoded) for name, value in field.items()}
+        return self.value(field)
 
-def _conceal_value(value: Any, key: bytes, *, encoded: bool) -> Any:
-    if value is None or value == "" or is_concealed(value):
-        return value
-    if isinstance(value, list):
-        return [_conceal_value(item, key, encoded=False) for item in value]
-    if not isinstance(value, str):
-        return type(value)()
-    decoded = decode_base64(value) if encoded else None
-    content = value.encode(errors="replace") if decoded is None else decoded
-    text = content.decode(errors="replace")
-    traits = {
-        "not-base64": encoded and decoded is None,
-        "json": _is_json_object(text),
-        "placeholder": is_placeholder(text),
-    }
-    digest = hmac.new(key, content, hashlib.sha256).hexdigest()[:32]
-    return f"concealed:{digest}:{len(content)}:{json_size(text)}:{','.join(name for name in traits if traits[name])}"
+    def value(self, value: Any, *, encoded: bool = False) -> Any:
+        if value is None or value == "" or is_concealed(value):
+            return value
+        if isinstance(value, list):
+            return [self.value(item) for item in value]
+        if not isinstance(value, str):
+            return type(value)()
+        decoded = decode_base64(value) if encoded else None
+        content = value.encode(errors="replace") if decoded is None else decoded
+        text = content.decode(errors="replace")
+        traits = {
+            "not-base64": encoded and decoded is None,
+            "json": _is_json_object(text),
+            "placeholder": self.placeholders.search(text),
+        }
+        digest = hmac.new(self.key, content, hashlib.sha256).hexdigest()[:32]
+        return f"concealed:{digest}:{len(content)}:{json_size(text)}:{','.join(filter(traits.get, traits))}"
 
 
 def _is_json_object(text: str) -> bool:
     try:
-        return isinstance(json.loads(text, strict=True), dict | None)
+        return isinstance(json.loads(text), dict | None)
     except (ValueError, RecursionError):
         return False

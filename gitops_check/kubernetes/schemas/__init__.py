@@ -1,0 +1,1 @@
+"""The schema of a kind: built in, read from a cluster's OpenAPI document, or taken from a CRD."""

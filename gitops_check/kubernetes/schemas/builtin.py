@@ -1,0 +1,53 @@
+"""The schemas of Kubernetes' own kinds, which scripts/generate_schemas.py takes from real API servers."""
+
+import functools
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from gitops_check.kubernetes.schemas.node import Definitions, Node, Schema
+from gitops_check.manifests.shapes import Json
+
+# The minor versions that the data covers.
+OLDEST, NEWEST = 29, 34
+
+
+def minor_of(version: str | None) -> int | None:
+    """34 for 1.34, v1.34.3 and v1.34.3-eks-1a2b."""
+    match = re.match(r"v?1\.([0-9]{1,4})", version or "")
+    return int(match[1]) if match else None
+
+
+def builtin_kinds() -> Json:
+    """By apiVersion and kind: its `schema`, and the `first` and `last` of our minor versions that can serve it."""
+    return _load("kinds")
+
+
+@functools.lru_cache(maxsize=1024)
+def builtin_schema(api_version: str, kind: str, version: str | None = None) -> Schema | None:
+    """For a version that is unknown or outside our range, the nearest that we have, marked as not exact."""
+    if not (entry := builtin_kinds().get(api_version, {}).get(kind)):
+        return None
+    minor = minor_of(version)
+    nearest = max(entry["first"], min(entry["last"], minor or NEWEST))
+    return Schema(_definitions(nearest).node(entry["schema"]), exact=nearest == minor, minor=minor)
+
+
+def object_metadata() -> Node:
+    return _definitions(NEWEST).node("meta.v1.ObjectMeta")
+
+
+@functools.cache
+def _definitions(minor: int) -> Definitions:
+    def find(name: str) -> Any:
+        shapes = _load(name.partition(".")[0])[name]
+        return shapes[max((since for since in shapes if int(since) <= minor), key=int)]
+
+    return Definitions(find)
+
+
+@functools.cache
+def _load(name: str) -> Json:
+    data: Json = json.loads((Path(__file__).parent / "data" / f"{name}.json").read_bytes())
+    return data

@@ -1,0 +1,109 @@
+"""A CRD's CEL rules, if cel-expr-python is installed. A rule that it cannot evaluate counts as passed.
+
+That is so for a rule that calls one of Kubernetes' own functions, such as quantity() or isURL().
+"""
+
+import functools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gitops_check.base.failure import FieldPath
+from gitops_check.kubernetes.problems import Problem, Reason, kept
+from gitops_check.kubernetes.schemas.node import Node
+from gitops_check.kubernetes.secrets import decode_base64
+from gitops_check.manifests.shapes import text_at
+
+_ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
+_KEYWORDS = {"true", "false", "null", "in", "as", "break", "const", "continue", "else", "for", "function", "if"}
+_KEYWORDS |= {"import", "let", "loop", "package", "namespace", "return", "var", "void", "while"}
+_TIME_FORMATS = ("date", "date-time", "duration")
+_TIME_FUNCTIONS = re.compile(r"\b(duration|timestamp|string|type)\(")
+_MESSAGE_CHARACTERS = 300
+
+
+def cel_available() -> bool:
+    return _environment() is not None
+
+
+def check_rules(value: Any, node: Node, path: FieldPath) -> Iterator[Problem]:
+    """Rules that compare with `oldSelf` apply only to an update, and are left out."""
+    rules = [rule for rule in node.rules if "oldSelf" not in text_at(rule, "rule")]
+    if value is None or not rules or not cel_available():
+        return
+    converter = _Converter()
+    variables = {"self": converter.convert(value, node, is_object=not path)}
+    for rule in rules:
+        source = text_at(rule, "rule")
+        if converter.has_times and _TIME_FUNCTIONS.search(source):
+            continue
+        if _evaluate(source, variables) is False:
+            # A messageExpression is not evaluated, since it could copy any value into the report.
+            message = " ".join((text_at(rule, "message") or source).split())[:_MESSAGE_CHARACTERS]
+            field = re.findall(r"\.(\w+)|\['([^']+)'\]", text_at(rule, "fieldPath"))
+            where = (*path, *(plain or quoted for plain, quoted in field))
+            yield Problem(Reason.RULE_FAILED, where, f"breaks a rule of its CRD: {message}", value=kept(value))
+
+
+class _Converter:
+    """Turns JSON into what a rule sees: pruned, with escaped field names, and typed by the schema."""
+
+    def __init__(self) -> None:
+        self.has_times = False
+
+    def convert(self, value: Any, node: Node | None, *, is_object: bool = False) -> Any:
+        if node is None:
+            return value
+        if isinstance(value, list):
+            return [self.convert(item, node.items) for item in value]
+        if isinstance(value, dict):
+            return self._convert_map(value, node, is_object=is_object or node.embedded)
+        if type(value) in (int, float):
+            return float(value) if node.types == ("number",) else int(value) if "integer" in node.types else value
+        if isinstance(value, str) and node.format in _TIME_FORMATS:
+            # The library takes no times. In a list, a time cannot be ordered as if it were text.
+            self.has_times = True
+            return [value]
+        return decode_base64(value) if isinstance(value, str) and node.format == "byte" else value
+
+    def _convert_map(self, value: dict[str, Any], node: Node, *, is_object: bool) -> dict[str, Any]:
+        if node.values or not node.types:
+            return {name: self.convert(item, node.values) for name, item in value.items()}
+        result = {}
+        for name, item in value.items():
+            if is_object and name in ("apiVersion", "kind", "metadata"):
+                result[name] = item
+            elif item is not None and (inner := node.properties.get(name)):
+                converted = self.convert(item, inner)
+                result[re.sub(r"__|[-./]", lambda match: _ESCAPES[match[0]], name)] = converted
+                if name in _KEYWORDS:
+                    result[f"__{name}__"] = converted
+        return result
+
+
+def _evaluate(source: str, variables: dict[str, Any]) -> object:
+    program = _compile(source)
+    try:
+        return program and program.eval(data=variables).value()
+    except (RuntimeError, TypeError, ValueError):
+        return None
+
+
+@functools.lru_cache(maxsize=2048)
+def _compile(source: str) -> Any:
+    try:
+        return _environment().compile(source)
+    except (RuntimeError, TypeError, ValueError):
+        return None
+
+
+@functools.cache
+def _environment() -> Any:
+    try:
+        from cel_expr_python import cel  # type: ignore[import-untyped]
+        from cel_expr_python.ext import ext_optional, ext_strings  # type: ignore[import-untyped]
+    except ImportError:
+        return None
+    return cel.NewEnv(
+        variables={"self": cel.Type.DYN}, extensions=[ext_strings.ExtStrings(), ext_optional.ExtOptional()]
+    )

@@ -1,0 +1,126 @@
+"""The keywords of a schema that narrow a value beyond its type."""
+
+import functools
+import json
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from gitops_check.base.failure import FieldPath, dotted
+from gitops_check.kubernetes.formats import CRD_FORMATS
+from gitops_check.kubernetes.problems import Problem, Reason, either, kept, shown, unknown_value
+from gitops_check.kubernetes.schemas.node import Node
+from gitops_check.manifests.shapes import Json, list_at, text_at, texts_at
+
+ProblemsUnder = Callable[[Any, Node, FieldPath], list[Problem]]
+# By type: what its size counts, and the keywords that bound it.
+_SIZES: dict[type, tuple[str, str, str]] = {
+    str: ("characters", "minLength", "maxLength"),
+    list: ("entries", "minItems", "maxItems"),
+    dict: ("fields", "minProperties", "maxProperties"),
+}
+
+
+def check_constraints(value: Any, node: Node, path: FieldPath, problems_under: ProblemsUnder) -> list[Problem]:
+    """Each missing field, or else the first constraint that the value breaks."""
+    if isinstance(value, dict):
+        absent = [name for name in texts_at(node.keywords, "required") if _is_absent(name, value, node)]
+        if absent:
+            return [Problem(Reason.MISSING, (*path, name), "is missing", "add it") for name in absent]
+    if problem := next(_own_problems(value, node, path), None):
+        return [problem]
+    return list(_branch_problems(value, node, path, problems_under))
+
+
+def comparable(value: Any) -> str:
+    """Equal for equal JSON values. Python's own comparison takes true for 1."""
+    return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value, sort_keys=True)
+
+
+def _is_absent(name: str, value: Json, node: Node) -> bool:
+    inner = node.properties.get(name)
+    return name not in value or (value[name] is None and not (inner and (inner.nullable or not inner.types)))
+
+
+def _own_problems(value: Any, node: Node, path: FieldPath) -> Iterator[Problem]:
+    def problem(reason: Reason, complaint: str, hint: str | None = None) -> Problem:
+        return Problem(reason, path, complaint, hint, kept(value))
+
+    keywords = node.keywords
+    if (allowed := list_at(keywords, "enum")) and comparable(value) not in map(comparable, allowed):
+        yield unknown_value(path, value, allowed)
+    if type(value) in _SIZES:
+        unit, low, high = _SIZES[type(value)]
+        size = sum(map(node.properties.__contains__, value)) if _prunes(value, node) else len(value)
+        if size < _number(keywords, low, 0):
+            reason = Reason.OUT_OF_RANGE if size else Reason.MISSING
+            yield problem(reason, f"has {size} {unit}, and needs at least {keywords[low]}")
+        if size > _number(keywords, high, math.inf):
+            yield problem(Reason.TOO_LARGE, f"has {size} {unit}, and may have at most {keywords[high]}")
+    if isinstance(value, str):
+        if (expression := text_at(keywords, "pattern")) and not _matches(expression, value):
+            yield problem(Reason.BAD_FORMAT, f"is {shown(value)}, which does not match {shown(expression)}")
+        if (form := CRD_FORMATS.get(node.format.replace("-", ""))) and not form.accepts(value):
+            yield problem(Reason.BAD_FORMAT, f"is {shown(value)}, not {form.title}", form.advice)
+    elif type(value) in (int, float) and (bound := _broken_bound(value, keywords)):
+        yield problem(Reason.OUT_OF_RANGE, f"is {shown(value)}, and must be {bound}")
+
+
+def _prunes(value: Any, node: Node) -> bool:
+    return isinstance(value, dict) and bool(node.types and node.properties) and not (node.keeps_unknown or node.values)
+
+
+def _number(keywords: Json, name: str, default: float) -> float:
+    return found if isinstance(found := keywords.get(name), int | float) else default
+
+
+def _broken_bound(value: float, keywords: Json) -> str | None:
+    low, high = _number(keywords, "minimum", -math.inf), _number(keywords, "maximum", math.inf)
+    if value < low or (value == low and keywords.get("exclusiveMinimum")):
+        return f"{'more than' if keywords.get('exclusiveMinimum') else 'at least'} {low}"
+    if value > high or (value == high and keywords.get("exclusiveMaximum")):
+        return f"{'less than' if keywords.get('exclusiveMaximum') else 'at most'} {high}"
+    step = _number(keywords, "multipleOf", 0)
+    if step > 0 and math.isfinite(times := value / step) and not math.isclose(times, round(times), rel_tol=1e-9):
+        return f"a multiple of {step}"
+    return None
+
+
+def _matches(expression: str, text: str) -> bool:
+    compiled = compile_pattern(expression)
+    return compiled is None or compiled.search(text.encode(errors="replace")) is not None
+
+
+@functools.lru_cache(maxsize=512)
+def compile_pattern(expression: str) -> Any:
+    """None if it does not compile. RE2 reads Go's syntax, and no pattern in a CRD can make it take long."""
+    import re2  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(expression.encode(errors="replace"), options)
+    except re2.error:
+        return None
+
+
+def _branch_problems(value: Any, node: Node, path: FieldPath, problems_under: ProblemsUnder) -> Iterator[Problem]:
+    for branch in node.branches("allOf"):
+        yield from problems_under(value, branch, path)
+    for keyword in ("anyOf", "oneOf"):
+        outcomes = [problems_under(value, branch, path) for branch in node.branches(keyword)]
+        if outcomes and all(outcomes):
+            yield _no_branch_fits([problems[0] for problems in outcomes], value, path)
+        elif keyword == "oneOf" and outcomes.count([]) > 1:
+            hint = "keep only one of the alternatives"
+            yield Problem(Reason.RULE_FAILED, path, "fits more than one of the forms that its schema allows", hint)
+    if any(not problems_under(value, branch, path) for branch in node.branches("not")):
+        yield Problem(Reason.RULE_FAILED, path, "has a form that its schema forbids", value=kept(value))
+
+
+def _no_branch_fits(firsts: list[Problem], value: Any, path: FieldPath) -> Problem:
+    missing = [dotted(problem.path[len(path) :]) for problem in firsts if problem.reason is Reason.MISSING]
+    if len(missing) == len(firsts) and all(missing):
+        return Problem(Reason.MISSING, path, f"needs {either(dict.fromkeys(missing))}", "add one of them")
+    hint = f"for the first of them, {firsts[0].message}"
+    return Problem(Reason.RULE_FAILED, path, "has none of the forms that its schema allows", hint, kept(value))

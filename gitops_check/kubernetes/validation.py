@@ -1,0 +1,144 @@
+"""Says what the API server would refuse in an object, or silently drop from it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from gitops_check.base.failure import FieldPath
+from gitops_check.kubernetes.annotation_size import check_annotation_size
+from gitops_check.kubernetes.kinds.catalog import check_kind
+from gitops_check.kubernetes.placeholders import placeholder_pattern
+from gitops_check.kubernetes.problems import Consequence, Mode, Problem, Reason
+from gitops_check.kubernetes.schemas.node import Schema
+from gitops_check.kubernetes.secrets import conceal, is_secret, read_concealed
+from gitops_check.kubernetes.structure.cel import check_rules
+from gitops_check.kubernetes.structure.defaults import with_defaults
+from gitops_check.kubernetes.structure.walker import Dialect, Walker
+from gitops_check.manifests.shapes import Json, dig
+from gitops_check.manifests.string_maps import string_maps
+
+# These depend on the rest of the object, which a partial manifest does not show.
+_NEED_THE_WHOLE = (Reason.MISSING, Reason.CONFLICT, Reason.UNRESOLVED, Reason.RULE_FAILED)
+# Each costs one more validation of the object.
+_CORRECTIONS_TRIED = 5
+
+
+def validate(body: Json, schema: Schema | None, mode: Mode = Mode.CLIENT_SIDE) -> list[Problem]:
+    """One problem for each mistake, as if the object were created. A Secret may be concealed or clear.
+
+    With no schema only the metadata is judged. As in the API server, a wrong type hides the faults beyond the schema.
+    """
+    body = conceal(body, b"")
+    if "sops" in body:
+        # SOPS removes this field when it decrypts the file.
+        body = {name: value for name, value in body.items() if name != "sops"}
+    problems = _problems(body, schema, mode)
+    if not problems:
+        return []
+    problems = _merge_misspellings(problems, body, lambda corrected: _problems(corrected, schema, mode))
+    return list(_mark_string_maps(problems, body))
+
+
+def _problems(body: Json, schema: Schema | None, mode: Mode) -> list[Problem]:
+    problems = _structure_problems(body, schema, mode)
+    if not any(problem.reason is Reason.WRONG_TYPE for problem in problems):
+        pruned = body
+        for problem in problems:
+            if problem.reason is Reason.UNKNOWN_FIELD:
+                pruned = _with_field_renamed(pruned, problem.path, None)
+        # The kind's own rule comes first, because it says more than that server-side apply refuses a repeat.
+        problems = [*check_kind(pruned, schema), *problems, *check_annotation_size(body, mode)]
+    by_path: dict[FieldPath, Problem] = {}
+    for problem in sorted(problems, key=_precedence):
+        if not (mode is Mode.PARTIAL and problem.reason in _NEED_THE_WHOLE) and not _awaits_a_plugin(problem, body):
+            by_path.setdefault(problem.path, problem)
+    return list(by_path.values())
+
+
+def _precedence(problem: Problem) -> tuple[bool, bool]:
+    return problem.consequence is not Consequence.FAILS, problem.reason is not Reason.UNPARSABLE
+
+
+def _structure_problems(body: Json, schema: Schema | None, mode: Mode) -> list[Problem]:
+    if schema is None:
+        walker = Walker(Dialect.CUSTOM, mode.server_side)
+        walker.walk_metadata(body.get("metadata"), ("metadata",))
+    elif not schema.custom:
+        walker = Walker(Dialect.BUILT_IN, mode.server_side, schema.exact, is_secret(body))
+        walker.walk(body, schema.root)
+    else:
+        walker = Walker(Dialect.CUSTOM, mode.server_side)
+        written = {name: value for name, value in body.items() if name != "status" or not schema.status_apart}
+        defaulted = with_defaults(written, schema.root, keep_nulls=mode.server_side)
+        if schema.status_apart:
+            defaulted.pop("status", None)
+        walker.walk(defaulted, schema.root)
+        if all(problem.consequence is Consequence.DROPPED for problem in walker.problems):
+            walker.problems += [problem for ruled in walker.ruled for problem in check_rules(*ruled)]
+    return walker.problems
+
+
+def _awaits_a_plugin(problem: Problem, body: Json) -> bool:
+    """A placeholder may become anything. A CEL rule may read one anywhere in the object."""
+    if problem.reason in (Reason.UNKNOWN_FIELD, Reason.TOO_LARGE_TO_APPLY):
+        return False
+    pattern = placeholder_pattern(body)
+
+    def is_placeholder(value: Any, *, deep: bool) -> bool:
+        if isinstance(value, str):
+            concealed = read_concealed(value)
+            return concealed.placeholder if concealed else bool(pattern.search(value))
+        inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        return deep and any(is_placeholder(item, deep=True) for item in inner)
+
+    if problem.reason is Reason.RULE_FAILED:
+        return is_placeholder(body, deep=True)
+    in_key = any(isinstance(step, str) and pattern.search(step) for step in problem.path)
+    return in_key or is_placeholder(dig(body, *problem.path), deep=problem.reason is Reason.UNRESOLVED)
+
+
+def _merge_misspellings(
+    problems: list[Problem], body: Json, problems_of: Callable[[Json], list[Problem]]
+) -> list[Problem]:
+    """If spelling a field right would cure other problems, they are that one mistake, and it fails the sync."""
+    misspelt = [problem for problem in problems if problem.reason is Reason.UNKNOWN_FIELD and problem.suggestion]
+    for typo in misspelt[:_CORRECTIONS_TRIED]:
+        failures = [problem for problem in problems if _fails(problem) and problem.reason is not Reason.UNKNOWN_FIELD]
+        if not failures:
+            break
+        remaining = problems_of(_with_field_renamed(body, typo.path, typo.suggestion))
+        if any(problem.reason is Reason.WRONG_TYPE for problem in remaining):
+            continue
+        if cured := [problem for problem in failures if problem not in remaining]:
+            merged = replace(typo, consequence=Consequence.FAILS)
+            problems = [merged if problem is typo else problem for problem in problems if problem not in cured]
+    return problems
+
+
+def _fails(problem: Problem) -> bool:
+    return problem.consequence is Consequence.FAILS
+
+
+def _with_field_renamed(value: Any, path: FieldPath, name: str | None) -> Any:
+    """A copy in which the field has another name or, for None, is gone. It shares all that is not on the path."""
+    if dig(value, *path[:-1]) is None:
+        return value
+    copy = value.copy()
+    if len(path) > 1:
+        copy[path[0]] = _with_field_renamed(value[path[0]], path[1:], name)
+    elif path[0] in copy:
+        moved = copy.pop(path[0])
+        if name:
+            copy[name] = moved
+    return copy
+
+
+def _mark_string_maps(problems: list[Problem], body: Json) -> Iterator[Problem]:
+    maps = {found.path for found in string_maps(body)}
+    for problem in problems:
+        if problem.reason is Reason.WRONG_TYPE:
+            in_map = problem.path in maps or problem.path[:-1] in maps
+        else:
+            # The label rules judge the keys and values of maps, but only the types in a match expression.
+            in_map = problem.reason is Reason.BAD_LABEL and problem.path[:-1] in maps and type(problem.path[-1]) is str
+        yield replace(problem, in_string_map=True) if in_map else problem
