@@ -1,24 +1,36 @@
+# Any Debian image that has Python 3.11 or later will do.
 ARG BASE=python:3.13-slim-trixie
 
 FROM ${BASE} AS build
 # image has Helm 3, as Argo CD has up to 3.4. For 3.5 and later, use image-helm4.
 ARG TOOLS=image
 WORKDIR /src
-COPY scripts/install_tools.py scripts/
-RUN python -m venv /src/installer \
- && /src/installer/bin/pip install --no-cache-dir py-rattler==0.30.0 \
- && /src/installer/bin/python scripts/install_tools.py "${TOOLS}" --into /opt/tools
+COPY scripts/install_tools.py constraints.txt ./
+# Wheels only, since the base has no compiler.
+ENV PIP_CONSTRAINT=/src/constraints.txt PIP_ONLY_BINARY=:all: PIP_NO_CACHE_DIR=1
+# Perl comes with git, for commands that the webhook never runs.
+RUN python -m venv installer \
+ && installer/bin/pip install py-rattler \
+ && RATTLER_CACHE_DIR=/src/downloads installer/bin/python install_tools.py "${TOOLS}" --into /opt/tools \
+ && rm -rf /src/downloads \
+ && cd /opt/tools \
+ && rm -rf bin/perl* lib/perl5 conda-meta/perl-* include lib/*.a man share/doc share/locale share/man share/terminfo
 COPY pyproject.toml setup.cfg setup.py README.md ./
 COPY gitops_check gitops_check
 COPY plugin plugin
 COPY webhook webhook
-RUN python -m venv /opt/gitops-check \
- && /opt/gitops-check/bin/pip install --no-cache-dir .
+# kubernetes/aio is a second copy of the client, for asyncio, which nothing imports.
+RUN python -m venv --without-pip /opt/gitops-check \
+ && installer/bin/pip --python /opt/gitops-check/bin/python install ".[cel]" \
+ && rm -rf /opt/gitops-check/lib/python*/site-packages/kubernetes/aio
 
 FROM ${BASE}
+# ssh refuses to run as a user that has no entry. libnss-unknown makes one up for any UID that a pod is given.
+RUN useradd --uid 65532 --user-group --home-dir /tmp --no-create-home gitops-check \
+ && apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends libnss-unknown \
+ && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt /opt
-# ssh refuses to run as a user that has no entry.
-RUN useradd --uid 65532 --user-group --home-dir /tmp --no-create-home gitops-check
 ENV PATH=/opt/gitops-check/bin:/opt/tools/bin:${PATH}
 # Otherwise glibc keeps a heap for each thread, up to eight for each of the node's cores.
 ENV MALLOC_ARENA_MAX=2

@@ -1,10 +1,19 @@
 # Needs only Python 3.11 or later, git and make. Everything else is installed into .venv and .tools.
 PYTHON ?= python3
 BIN := .venv/bin
-# By file, because the tests of a file share one cluster.
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+# By file, because the tests of a file share one cluster. A shell's background job ignores Ctrl-C, and so would
+# the programs that the tests interrupt.
+PYTEST := env --default-signal=INT $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: test quick parity lint demo bench tools clean
+VERSION = $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' gitops_check/__init__.py)
+IMAGE ?= gitops-check:$(VERSION)
+# The first that works: a docker client is often installed with no engine behind it.
+ENGINE ?= $(shell for name in docker podman buildah; do $$name info >/dev/null 2>&1 && echo $$name && break; done)
+ENGINE_OR_STOP = $(or $(ENGINE),$(error Found no working docker, podman or buildah))
+# BASE and TOOLS replace the Dockerfile's defaults, and BUILD_FLAGS go to the engine.
+BUILD_ARGS = $(if $(BASE),--build-arg BASE=$(BASE)) $(if $(TOOLS),--build-arg TOOLS=$(TOOLS))
+
+.PHONY: test quick parity lint demo bench image image-test pins version set-version tools clean
 
 test: lint tools
 	$(PYTEST) $(ARGS)
@@ -27,6 +36,24 @@ demo: .venv/run.stamp
 
 bench: tools
 	@$(BIN)/python -m bench $(ARGS)
+
+image:
+	$(ENGINE_OR_STOP) build $(BUILD_ARGS) $(BUILD_FLAGS) --tag $(IMAGE) .
+
+# pytest collects that file only when it is named, which keeps it out of `make test`.
+image-test: tools
+	ENGINE=$(ENGINE_OR_STOP) IMAGE=$(IMAGE) $(BIN)/pytest tests/image/in_a_container.py $(ARGS)
+
+pins: .venv/dev.stamp
+	$(BIN)/python scripts/pin_libraries.py
+
+version:
+	@echo $(VERSION)
+
+# Helm needs the version in Chart.yaml too. A test fails if that copy is stale.
+set-version:
+	sed -i -E 's/^(__version__ = ).*/\1"$(VERSION)"/; s/^(version|appVersion): .*/\1: $(VERSION)/' \
+	  gitops_check/__init__.py charts/gitops-check/Chart.yaml
 
 tools: .venv/dev.stamp
 	@$(BIN)/python scripts/install_tools.py
