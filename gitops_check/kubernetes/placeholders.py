@@ -16,3 +16,8 @@ _WITH_BARE_KEYS = re.compile(rf"{_EXPLICIT.pattern}|<[^<>]+>")
 def placeholder_pattern(body: Json) -> re.Pattern[str]:
     """Finds a placeholder in one of this object's strings."""
     return _WITH_BARE_KEYS if "avp.kubernetes.io/path" in map_at(body, "metadata", "annotations") else _EXPLICIT
+
+
+def is_placeholder(text: str) -> bool:
+    """For text whose object is not at hand. A bare <key> counts."""
+    return bool(_WITH_BARE_KEYS.search(text))
