@@ -13,7 +13,7 @@ ENGINE_OR_STOP = $(or $(ENGINE),$(error Found no working docker, podman or build
 # BASE and TOOLS replace the Dockerfile's defaults, and BUILD_FLAGS go to the engine.
 BUILD_ARGS = $(if $(BASE),--build-arg BASE=$(BASE)) $(if $(TOOLS),--build-arg TOOLS=$(TOOLS))
 
-.PHONY: test quick parity lint demo bench image image-test pins version set-version tools clean
+.PHONY: test quick parity lint demo bench schemas differential image image-test pins version set-version tools clean
 
 test: lint tools
 	$(PYTEST) $(ARGS)
@@ -36,6 +36,12 @@ demo: .venv/run.stamp
 
 bench: tools
 	@$(BIN)/python -m bench $(ARGS)
+
+schemas: tools
+	$(BIN)/python -m scripts.generate_schemas
+
+differential: tools
+	$(BIN)/python -m tests.kubernetes.differential $(ARGS)
 
 image:
 	$(ENGINE_OR_STOP) build $(BUILD_ARGS) $(BUILD_FLAGS) --tag $(IMAGE) .
