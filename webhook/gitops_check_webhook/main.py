@@ -1,4 +1,4 @@
-"""gitops-check-webhook."""
+"""The gitops-check-webhook command."""
 
 import gc
 import sys
@@ -17,10 +17,17 @@ from gitops_check_webhook.replica import Replica
 # A thread waits up to this long for the interpreter after each read or write, while another parses a large render.
 # Python's 5 ms would add tens of milliseconds to a review.
 _SWITCH_SECONDS = 0.0005
+# On one line, because it becomes the pod's termination message, whose last line `doctor` quotes.
+_NO_LANDLOCK = (
+    "Landlock is not available on this node, so git, helm and kustomize could read the webhook's credentials. "
+    "Linux 5.13 or later must have it turned on, as RHEL does from 9.6, and Amazon Linux 2023 and Bottlerocket from "
+    "August 2025, and the pod's seccomp profile must allow it. Choose such nodes with the chart's nodeSelector, or, "
+    "if you trust everyone who can write to your repositories, set the chart's requireSandbox to false."
+)
 
 
 class _CannotStart(Exception):
-    pass
+    """A fault in how or where the webhook was started, worded for its operator."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,9 +38,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"gitops-check-webhook: {error}", file=sys.stderr)
         return 2
     sys.setswitchinterval(_SWITCH_SECONDS)
-    # What the imports made lasts for good. The collector need not walk it, nor copy its pages after the fork.
+    # What the imports made is never freed, so the collector need not walk it, nor copy its pages after the fork.
     gc.freeze()
-    # Python's 700 would walk the whole index again and again while it is loaded.
+    # Python's default threshold would walk the whole index again and again while it is loaded.
     gc.set_threshold(20_000)
     server.run()
     return 0
@@ -47,10 +54,7 @@ def _prepare(options: Options) -> Server:
     except (OSError, ValueError) as error:
         raise _CannotStart(f"--tls-cert, --tls-key and --client-ca must be matching PEM files: {error}") from None
     if options.require_sandbox and not sandbox.available():
-        raise _CannotStart(
-            "this kernel has no Landlock, so git, helm and kustomize could read the webhook's credentials; "
-            "use a node that has it, or set the chart's requireSandbox to false"
-        )
+        raise _CannotStart(_NO_LANDLOCK)
     api = Api.connect(options.kubeconfig)
     namespace = options.argocd_namespace or find_namespace(api)
     if not namespace:

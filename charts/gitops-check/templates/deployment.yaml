@@ -85,6 +85,8 @@ spec:
           {{- with .Values.env }}
           env: {{ toJson . }}
           {{- end }}
+          # So that `kubectl describe pod` and doctor show why the webhook refused to start.
+          terminationMessagePolicy: FallbackToLogsOnError
           ports:
             - name: https
               containerPort: {{ .Values.port }}
