@@ -1,25 +1,47 @@
 """Makes one Application from a template and a row, as the ApplicationSet controller writes it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops_check.applicationsets import patch, schema
+from gitops_check.applicationsets.failures import Reason, failed, invalid, unverified
 from gitops_check.applicationsets.generators.parameters import SUBDOMAIN
+from gitops_check.applicationsets.leftovers import leftovers
+from gitops_check.applicationsets.placeholders import Unknown, plain, unknown_fields
 from gitops_check.applicationsets.templater import Row, Templater
 from gitops_check.argocd.application import FINALIZER, GROUP
 from gitops_check.base.failure import Failure, FieldPath
-from gitops_check.base.suggest import did_you_mean
 from gitops_check.manifests.shapes import Json, dig, map_at, text_at
 
 _MAIN = ("spec", "template")
+_NAME = ("metadata", "name")
 _VERSION = f"{GROUP}/v1alpha1"
+# What a templatePatch can change that bears on a check, by the key that it must contain to do so.
+_PATCHABLE = {
+    "name": _NAME,
+    "source": ("spec", "source"),
+    "sources": ("spec", "sources"),
+    "destination": ("spec", "destination"),
+    "syncPolicy": ("spec", "syncPolicy"),
+}
+
+
+class Generated(NamedTuple):
+    """One Application, and what else was learned in making it."""
+
+    body: Json
+    # Their `field` is relative to the ApplicationSet.
+    warnings: list[Failure]
+    # For a made-up row: the fields of the Application whose real values are not known.
+    unknown: frozenset[FieldPath]
 
 
 @dataclass(frozen=True)
 class Template:
-    """The set's template, under a generator's own if that has one."""
+    """The set's template, combined with a generator's own template if that has one."""
 
     set_name: str
     namespace: str
@@ -31,52 +53,90 @@ class Template:
     def merged(self) -> Any:
         return _fill(self.own, self.spec["template"])
 
-    def application(self, row: Row, templater: Templater) -> Json:
+    def place(self, field: FieldPath) -> FieldPath:
+        """Where the ApplicationSet sets that field of its Applications."""
+        if dig(self.own, *field):
+            return (*self.own_field, *field)
+        patched = "templatePatch" in self.spec and dig(self.merged, *field) is None
+        return patch.FIELD if patched else (*_MAIN, *field)
+
+    def application(self, row: Row, templater: Templater) -> Generated:
+        """Raises Failure."""
         try:
-            # A row with no parameters skips templating, and the finalizer with it.
-            body = templater.tree(self.merged, row, _MAIN) if row.parameters else self.merged
-            body = schema.read(body, "Template", _MAIN, stored=False)
-            if row.parameters and not dig(self.spec, "syncPolicy", "preserveResourcesOnDeletion"):
-                body["metadata"].setdefault("finalizers", [FINALIZER])
-            if text := self.spec.get("templatePatch"):
-                body = patch.patched(body, templater.text(text, row, patch.FIELD), row.origin)
-            _check(body, row, go=templater.go)
+            body, unknown = self._filled(row, templater)
         except Failure as failure:
             if failure.field[:2] == _MAIN and dig(self.own, *failure.field[2:]):
-                raise replace(failure, field=(*self.own_field, *failure.field[2:])) from None
+                raise replace(failure, field=self.place(failure.field[2:])) from None
             raise
+        warnings: list[Failure] = []
+        if text := self.spec.get("templatePatch"):
+            body = self._patched(body, templater.text(text, row, patch.FIELD), row, warnings, unknown)
+        for leftover, fatal in leftovers(body, self.merged, row, go=templater.go):
+            placed = replace(leftover, field=self.place(leftover.field))
+            if fatal:
+                raise placed
+            warnings.append(placed)
+        self._check(body, row, go=templater.go, name_known=_NAME not in unknown)
         owner = {"apiVersion": _VERSION, "kind": "ApplicationSet", "name": self.set_name}
         owner_references = [{**owner, "controller": True, "blockOwnerDeletion": True}]
         metadata = {**body["metadata"], "namespace": self.namespace, "ownerReferences": owner_references}
-        return {"apiVersion": _VERSION, "kind": "Application", "metadata": metadata, "spec": _normalize(body["spec"])}
+        body = {"apiVersion": _VERSION, "kind": "Application", "metadata": metadata, "spec": _normalize(body["spec"])}
+        return Generated(body, warnings, frozenset(unknown))
+
+    def _filled(self, row: Row, templater: Templater) -> tuple[Json, set[FieldPath]]:
+        # For a row with no parameters the controller skips templating, and does not add the finalizer either.
+        if not row.parameters and not row.assumptions:
+            return schema.read(self.merged, "Template", _MAIN, stored=False), set()
+        body, unknown = templater.tree(self.merged, row, _MAIN), set[FieldPath]()
+        if row.assumptions:
+            body, unknown = plain(body), set(unknown_fields(body))
+        body = schema.read(body, "Template", _MAIN, stored=False)
+        if not dig(self.spec, "syncPolicy", "preserveResourcesOnDeletion"):
+            body["metadata"].setdefault("finalizers", [FINALIZER])
+        return body, unknown
+
+    def _patched(self, body: Json, text: str, row: Row, warnings: list[Failure], unknown: set[FieldPath]) -> Json:
+        """Adds to `warnings` and `unknown`."""
+        try:
+            body, parsed = patch.patched(body, plain(text), row.origin)
+        except Failure:
+            if isinstance(text, Unknown):
+                cause = "a templatePatch cannot be applied without the generator's real rows"
+                raise unverified(Reason.NEEDS_REAL_ROW, cause, patch.FIELD) from None
+            raise
+        for warning in schema.unknown_fields(parsed, "Template", (), stored=False):
+            warnings.append(replace(warning, message=f"in the templatePatch, {warning.message}", field=patch.FIELD))
+        if isinstance(text, Unknown):
+            unknown.update(unknown_fields(body), _patchable(self.spec["templatePatch"]))
+        return body
+
+    def _check(self, body: Json, row: Row, *, go: bool, name_known: bool) -> None:
+        """Raises what stops the controller from creating the Application at all."""
+        name = text_at(body, *_NAME)
+        # A name that depends on an unknown value can still hold a character that no name may have.
+        if not (re.fullmatch(SUBDOMAIN, name) if name_known else re.fullmatch(r"[-a-z0-9.]*", name)):
+            remedy = "pass it through normalize" if go else "use a parameter that ends in Normalized"
+            hint = f"a name takes lower-case letters, digits, - and .; {remedy}"
+            message = f'the Application for {row.origin} would be named "{name[:100]}", which is not a valid name'
+            raise invalid(Reason.NAME_INVALID, message, self.place(_NAME), hint, value=name[:100])
+        if not body["spec"]["project"]:
+            hint = "in an ApplicationSet, an empty project does not stand for default"
+            message = f"the Application for {row.origin} would have no project"
+            raise failed(Reason.PROJECT_EMPTY, message, self.place(("spec", "project")), hint, rule="project-missing")
+
+
+def _patchable(text: str) -> Iterator[FieldPath]:
+    """What a patch that reads unknown values may set. One without conditions sets the same fields for every row."""
+    if re.search(r"\{\{-?\s*(if|range|with)\b|\b(toYaml|toJson)\b", text):
+        yield from (field for key, field in _PATCHABLE.items() if re.search(rf"\b{key}\W?:", text))
 
 
 def _fill(own: Any, main: Any) -> Any:
     """The main template fills in whatever the generator's leaves empty. A list or a valuesObject counts as a whole."""
     if not isinstance(own, dict) or not isinstance(main, dict):
         return own or main
-    filled = {key: _fill(own[key], each) if key in own else each for key, each in main.items()}
-    return filled | {key: each for key, each in own.items() if key not in main or key == "valuesObject"}
-
-
-def _check(body: Json, row: Row, *, go: bool) -> None:
-    """What stops the controller from creating the Application at all."""
-    name = text_at(body, "metadata", "name")
-    if not re.fullmatch(SUBDOMAIN, name):
-        hint = "a name takes lower-case letters, digits, - and .; pass it through normalize"
-        if unknown := re.search(r"\{\{([^{}]*)\}\}", name):
-            hint = did_you_mean(unknown[1].strip(), row.parameters) or f"there is no parameter {unknown[1].strip()}"
-            hint = "set goTemplate: true" if unknown[1].strip().startswith(".") and not go else hint
-        elif "<no value>" in name:
-            hint = "a parameter is missing; goTemplateOptions: [missingkey=error] would name it"
-        elif not go:
-            hint = hint.replace("pass it through normalize", "use a parameter that ends in Normalized")
-        message = f'the Application for {row.origin} would be named "{name[:100]}", which is not a valid name'
-        raise Failure("spec-invalid", message, hint, field=(*_MAIN, "metadata", "name"))
-    if not body["spec"]["project"]:
-        hint = "in an ApplicationSet, an empty project does not stand for default"
-        message = f"the Application for {row.origin} would have no project"
-        raise Failure("project-missing", message, hint, field=(*_MAIN, "spec", "project"))
+    filled = {key: _fill(own[key], value) if key in own else value for key, value in main.items()}
+    return filled | {key: value for key, value in own.items() if key not in main or key == "valuesObject"}
 
 
 def _normalize(spec: Json) -> Json:

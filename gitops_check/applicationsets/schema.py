@@ -1,31 +1,78 @@
 """Reads data into Argo CD's Go types and writes it out again, which drops unknown and empty fields."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from gitops_check.applicationsets.failures import Reason, failed, invalid
 from gitops_check.applicationsets.gotemplate.formatting import show
 from gitops_check.base.failure import Failure, FieldPath, dotted
-from gitops_check.base.suggest import nearest
+from gitops_check.base.suggest import did_you_mean, nearest
 from gitops_check.manifests.scalars import type_name
 from gitops_check.manifests.shapes import Json
 
-OUTSIDE = ("scmProvider", "pullRequest", "clusterDecisionResource", "plugin")
+# The generators that ask an outside service, and their types.
+OUTSIDE = {
+    "scmProvider": "ScmProvider",
+    "pullRequest": "PullRequest",
+    "clusterDecisionResource": "ClusterDecision",
+    "plugin": "PluginGenerator",
+}
 
 _TOOLS = "helm:*Helm kustomize:*Kustomize directory:*Directory plugin:*Plugin"
-_LEAVES = "list:*List clusters:*Clusters git:*Git selector:*Selector " + " ".join(f"{name}:*Other" for name in OUTSIDE)
+_LEAVES = "list:*List clusters:*Clusters git:*Git selector:*Selector " + " ".join(map(":*".join, OUTSIDE.items()))
+_ASKING = "template:Template values:map requeueAfterSeconds:int"
+_BITBUCKET = "api basicAuth:BasicAuth bearerToken:BearerToken"
 # NAME[!][:TYPE], where ! means required and the type is a string unless given. As in Go, a * keeps an empty value.
 _STRUCTS = {
     "Set": "goTemplate:bool goTemplateOptions:[]string generators!:[]Generator template!:Template "
-    "syncPolicy:SetPolicy templatePatch",
-    "SetPolicy": "preserveResourcesOnDeletion:bool",
+    "syncPolicy:SetPolicy templatePatch applyNestedSelectors:bool ignoreApplicationDifferences:[]IgnoredInSet "
+    "preservedFields:Preserved strategy:Strategy",
+    "SetPolicy": "preserveResourcesOnDeletion:bool applicationsSync",
+    "IgnoredInSet": "name jsonPointers:[]string jqPathExpressions:[]string",
+    "Preserved": "annotations:[]string labels:[]string",
+    "Strategy": "type deletionOrder rollingSync:RollingSync",
+    "RollingSync": "steps:[]Step",
+    "Step": "matchExpressions:[]StepExpression maxUpdate:count",
+    "StepExpression": "key operator values:[]string",
     "Generator": f"{_LEAVES} matrix:*Matrix merge:*Merge",
     "Nested": f"{_LEAVES} matrix:*InnerMatrix merge:*InnerMerge",
     "Terminal": _LEAVES,
     "List": "elements:[]any template:Template elementsYaml",
     "Clusters": "selector:Selector template:Template values:map flatList:bool",
-    "Git": "repoURL! directories:[]GitPath files:[]GitPath revision! template:Template pathParamPrefix values:map",
+    "Git": f"repoURL! directories:[]GitPath files:[]GitPath revision! pathParamPrefix {_ASKING}",
     "GitPath": "path! exclude:bool",
-    "Other": "",
+    "ClusterDecision": f"configMapRef name labelSelector:Selector {_ASKING}",
+    "PluginGenerator": f"configMapRef:Named input:Input {_ASKING}",
+    "Named": "name",
+    "Input": "parameters:object",
+    "PullRequest": "azuredevops:AzureRepository bitbucket:BitbucketRepository bitbucketServer:ServerRepository "
+    "gitea:GiteaRepository github:GitHubRepository gitlab:GitLabProject filters:[]PullFilter "
+    f"continueOnRepoNotFoundError:bool {_ASKING}",
+    "AzureRepository": "api labels:[]string organization project repo tokenRef:SecretKey",
+    "BitbucketRepository": f"{_BITBUCKET} owner repo",
+    "ServerRepository": f"{_BITBUCKET} caRef:ConfigMapKey insecure:bool project repo",
+    "GiteaRepository": "api insecure:bool labels:[]string owner repo tokenRef:SecretKey",
+    "GitHubRepository": "api appSecretName labels:[]string owner repo tokenRef:SecretKey",
+    "GitLabProject": "api caRef:ConfigMapKey insecure:bool labels:[]string project pullRequestState tokenRef:SecretKey",
+    "PullFilter": "branchMatch targetBranchMatch titleMatch",
+    "ScmProvider": "awsCodeCommit:CodeCommit azureDevOps:AzureProject bitbucket:BitbucketOwner "
+    "bitbucketServer:ServerProject gitea:GiteaOwner github:GitHubOrganization gitlab:GitLabGroup cloneProtocol "
+    f"filters:[]ScmFilter {_ASKING}",
+    "CodeCommit": "allBranches:bool region role tagFilters:[]Tag",
+    "Tag": "key value",
+    "AzureProject": "accessTokenRef:SecretKey allBranches:bool api organization teamProject",
+    "BitbucketOwner": "allBranches:bool appPasswordRef:SecretKey owner user",
+    "ServerProject": f"{_BITBUCKET} allBranches:bool caRef:ConfigMapKey insecure:bool project",
+    "GiteaOwner": "allBranches:bool api insecure:bool owner tokenRef:SecretKey",
+    "GitHubOrganization": "allBranches:bool api appSecretName organization tokenRef:SecretKey",
+    "GitLabGroup": "allBranches:bool api caRef:ConfigMapKey group includeSharedProjects:bool includeSubgroups:bool "
+    "insecure:bool tokenRef:SecretKey topic",
+    "ScmFilter": "branchMatch labelMatch pathsDoNotExist:[]string pathsExist:[]string repositoryMatch",
+    "BasicAuth": "passwordRef:SecretKey username",
+    "BearerToken": "tokenRef:SecretKey",
+    "SecretKey": "key secretName",
+    "ConfigMapKey": "configMapName key",
     "Matrix": "generators!:[]Nested template:Template",
     "Merge": "generators!:[]Nested mergeKeys!:[]string template:Template",
     "InnerMatrix": "generators:[]Terminal",
@@ -75,10 +122,14 @@ _SHAPES: dict[str, tuple[str, tuple[type, ...]]] = {
     "count": ("a whole number or a string", (int, str)),
     "[]": ("a list", (list,)),
 }
+# Fields that later versions of Argo CD have, which are therefore no mistake.
+_NEWER = {"Source": ("tagPrefix",), "Directory": ("disableExtensionFilter",)}
 _STRING_RULES = {"labels": "label-not-string", "annotations": "annotation-not-string"}
 
 
 class _Field(NamedTuple):
+    """One field of a struct. A pointer is written out even when it is empty."""
+
     required: bool
     pointer: bool
     type: str
@@ -96,8 +147,8 @@ _FIELDS = {
 def read(value: Any, kind: str, field: FieldPath, *, stored: bool) -> Any:
     """A copy of `value` as that type. Raises Failure.
 
-    What is `stored` has to pass the API server. The rest meets only Go's JSON decoder, which requires no field and
-    ignores the case of names.
+    `stored` data is part of the ApplicationSet, so the API server has checked it against the CRD. Other data is read
+    only by Go's JSON decoder, which requires no field and ignores the case of names.
     """
     if kind == "any":
         return _free_form(value)
@@ -109,10 +160,10 @@ def read(value: Any, kind: str, field: FieldPath, *, stored: bool) -> Any:
     if type(value) not in types:
         raise _mistyped(value, wanted, field)
     if kind.startswith("[]"):
-        return [read(each, kind[2:], (*field, index), stored=stored) for index, each in enumerate(value)]
+        return [read(item, kind[2:], (*field, index), stored=stored) for index, item in enumerate(value)]
     if kind in ("map", "flags"):
         inner = "string" if kind == "map" else "bool"
-        return {key: read(each, inner, (*field, key), stored=stored) for key, each in value.items() if each is not None}
+        return {key: read(item, inner, (*field, key), stored=stored) for key, item in value.items() if item is not None}
     if kind in _FIELDS:
         return _struct(value, kind, field, stored=stored and not kind.startswith("Inner"))
     return _free_form(value)
@@ -121,27 +172,45 @@ def read(value: Any, kind: str, field: FieldPath, *, stored: bool) -> Any:
 def _struct(value: Json, kind: str, field: FieldPath, *, stored: bool) -> Json:
     folded = {} if stored else {key.lower(): key for key in sorted(value)}
     result = {}
-    for name, each in _FIELDS[kind].items():
+    for name, declared in _FIELDS[kind].items():
         key = folded.get(name.lower(), name)
-        if value.get(key) is None and each.required and stored:
+        if value.get(key) is None and declared.required and stored:
             typo = nearest(name, value.keys() - _FIELDS[kind].keys())
             hint = f'rename "{typo}" to "{name}"' if typo else "add it, or check its indentation"
-            raise Failure("spec-invalid", f"{dotted((*field, name))} is missing", hint, field=(*field, name))
+            raise invalid(Reason.FIELD_MISSING, f"{dotted((*field, name))} is missing", (*field, name), hint)
         if value.get(key) is not None:
-            item = read(value[key], each.type, (*field, key), stored=stored)
-            if item or each.pointer or each.required:
+            item = read(value[key], declared.type, (*field, key), stored=stored)
+            if item or declared.pointer or declared.required:
                 result[name] = item
-        elif each.required and each.type == "string":
+        elif declared.required and declared.type == "string":
             result[name] = ""
     return result
 
 
+def unknown_fields(value: Any, kind: str, field: FieldPath, *, stored: bool) -> Iterator[Failure]:
+    """The fields that `read` drops because the type does not have them."""
+    if kind.startswith("[]") and isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from unknown_fields(item, kind[2:], (*field, index), stored=stored)
+    elif kind in _FIELDS and isinstance(value, dict):
+        fields, stored = _FIELDS[kind], stored and not kind.startswith("Inner")
+        folded = {} if stored else {name.lower(): name for name in fields}
+        for key, item in value.items():
+            place = (*field, key)
+            if declared := fields.get(folded.get(key.lower(), key)):
+                yield from unknown_fields(item, declared.type, place, stored=stored)
+            elif key not in _NEWER.get(kind, ()):
+                message = f"{dotted(place)} is not a field that Argo CD knows"
+                hint = did_you_mean(key, fields) or "check its spelling and its indentation"
+                yield failed(Reason.FIELD_UNKNOWN, message, place, hint, rule="field-unknown")
+
+
 def _free_form(value: Any) -> Any:
-    """JSON does not tell 1.0 from 1."""
+    """A copy in which 1.0 has become 1, as it does when Go writes JSON. Nulls stay."""
     if isinstance(value, dict):
-        return {key: _free_form(each) for key, each in value.items()}
+        return {key: _free_form(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_free_form(each) for each in value]
+        return [_free_form(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e21 else value
 
 
@@ -154,4 +223,6 @@ def _mistyped(value: Any, wanted: str, field: FieldPath) -> Failure:
         hint = "only strings can hold a template; set other fields with templatePatch"
     if wanted == "a string" and len(field) > 1:
         rule = _STRING_RULES.get(str(field[-2]), rule)
-    return Failure(rule, f"{dotted(field) or 'it'} is {found}, not {wanted}", hint, field=field)
+    message = f"{dotted(field) or 'it'} is {found}, not {wanted}"
+    shown = show(value) if isinstance(value, int | float) else ""
+    return failed(Reason.FIELD_MISTYPED, message, field, hint, value=shown, rule=rule)

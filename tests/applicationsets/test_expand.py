@@ -9,6 +9,7 @@ import pytest
 
 from gitops_check.applicationsets import templater
 from gitops_check.applicationsets.expand import Surroundings, expand
+from gitops_check.applicationsets.failures import Reason
 from gitops_check.argocd.secrets import Cluster
 from gitops_check.argocd.settings import Settings
 from gitops_check.base import limits
@@ -28,11 +29,11 @@ BASE = {
 LIST = "{list: {elements: [{app: web}]}}"
 
 
-def run(spec, *, git=None, clusters=(EDGE,), complete=True, settings=None):
+def run(spec, *, git=None, clusters=(EDGE,), complete=True, settings=None, stand_ins=False):
     tree = Tree({path: Entry(path) for path in FILES}, lambda path: FILES[path].encode())
     surroundings = Surroundings(git or (lambda *_: tree), clusters, complete, Settings(settings or {}))
     spec = merged(BASE, load(spec)) if isinstance(spec, str) else spec
-    return expand({"metadata": {"name": "set"}, "spec": spec}, "team", surroundings)
+    return expand({"metadata": {"name": "set"}, "spec": spec}, "team", surroundings, stand_ins=stand_ins)
 
 
 def with_path(template, **more):
@@ -256,8 +257,11 @@ def test_no_shape_raises_or_changes_the_input():
         if chance.random() < 0.2:
             holder[0]["templatePatch"] = json.dumps({chance.choice(["metadata", "spec"]): chance.choice(shapes)})
         before = copy.deepcopy(holder[0])
-        expansion = run(holder[0], complete=chance.random() < 0.5)
+        expansion = run(holder[0], complete=chance.random() < 0.5, stand_ins=chance.random() < 0.5)
         assert holder[0] == before
-        assert all(each.field[0] == "spec" and "\n" not in each.message for each in expansion.failures)
+        for failure in (*expansion.failures, *expansion.warnings):
+            assert failure.field[0] == "spec"
+            assert "\n" not in failure.message
+            assert isinstance(failure.reason, Reason)
         json.dumps(expansion.applications, allow_nan=False)
     assert [only(run(each)).rule for each in (None, 1, [])] == ["spec-invalid"] * 3

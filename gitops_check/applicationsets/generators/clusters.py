@@ -16,18 +16,19 @@ _METADATA = re.compile(r"""\.metadata\b|["`]metadata["`]|\bmetadata\.(labels|ann
 
 def cluster_rows(clusters: Sequence[Cluster], selector: Json, *, go: bool, implicit: bool) -> list[Row]:
     """With `implicit`, an empty selector also yields the cluster that Argo CD runs in, unless that has a Secret."""
-    chosen = {each.name: each for each in clusters if not each.implicit and selects(selector, _labels(each))}
+    registered = (cluster for cluster in clusters if not cluster.implicit)
+    chosen = {cluster.name: cluster for cluster in registered if selects(selector, _labels(cluster))}
     rows = []
     for cluster in chosen.values():
         rows.append(row := _row(cluster))
         metadata = {"annotations": StringMap(cluster.annotations), "labels": _labels(cluster)}
         if go:
-            row.parameters["metadata"] = {name: each for name, each in metadata.items() if each}
+            row.parameters["metadata"] = {name: pairs for name, pairs in metadata.items() if pairs}
         else:
             row.parameters.update(
-                {f"metadata.{name}.{key}": each[key] for name, each in metadata.items() for key in each}
+                {f"metadata.{name}.{key}": pairs[key] for name, pairs in metadata.items() for key in pairs}
             )
-    if implicit and not selector and all(each.server != IN_CLUSTER for each in chosen.values()):
+    if implicit and not selector and all(cluster.server != IN_CLUSTER for cluster in chosen.values()):
         rows.append(_row(Cluster("in-cluster", IN_CLUSTER)))
     return rows
 

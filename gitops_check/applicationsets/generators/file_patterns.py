@@ -1,4 +1,4 @@
-"""Which files a Git generator's pattern names, under each of Argo CD's two kinds of globbing."""
+"""Which files a Git generator's pattern names, under variant of Argo CD's two kinds of globbing."""
 
 import contextlib
 import posixpath
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from gitops_check.applicationsets.failures import failed, unverified
+from gitops_check.applicationsets.failures import Reason, failed, unverified
 from gitops_check.base.failure import FieldPath
 from gitops_check.sources.tree import OutsideTree, Tree
 
@@ -17,21 +17,23 @@ _MOST_ALTERNATIVES = 1000
 
 
 def matching_files(tree: Tree, pattern: str, field: FieldPath, *, new_globbing: bool) -> set[str]:
-    unsupported = unverified(f'the file pattern "{pattern[:60]}" is not supported', field)
+    cause = f'the file pattern "{pattern[:60]}" is not supported'
+    unsupported = unverified(Reason.UNSUPPORTED, cause, field, "write it with only *, ? and [a-z]", value=pattern[:60])
     if len(pattern) > 1000 or _UNUSUAL.search(pattern):
         raise unsupported
     cleaned = posixpath.normpath(pattern.lstrip("/") if new_globbing else pattern)
     if not new_globbing:
         if cleaned.startswith("/") or cleaned.split("/")[0] == "..":
-            raise failed(f'the pattern "{pattern}" is outside the repository', field, "make it relative to the root")
+            message = f'the pattern "{pattern}" is outside the repository'
+            raise failed(Reason.PATTERN_INVALID, message, field, "make it relative to the root", value=pattern)
         return _as_git(tree, cleaned + "/" * (pattern.endswith("/") and cleaned != "."))
     patterns = [cleaned.replace("[^", "[!")]
-    for each in patterns:
-        if found := _BRACES.search(each):
-            patterns += [each[: found.start()] + choice + each[found.end() :] for choice in found[1].split(",")]
-        if len(patterns) > _MOST_ALTERNATIVES or (not found and "{" in each):
+    for variant in patterns:
+        if found := _BRACES.search(variant):
+            patterns += [variant[: found.start()] + choice + variant[found.end() :] for choice in found[1].split(",")]
+        if len(patterns) > _MOST_ALTERNATIVES or (not found and "{" in variant):
             raise unsupported
-    return {path for each in patterns if "{" not in each for path in _as_doublestar(tree, each)}
+    return {path for variant in patterns if "{" not in variant for path in _as_doublestar(tree, variant)}
 
 
 def _as_git(tree: Tree, pattern: str) -> set[str]:

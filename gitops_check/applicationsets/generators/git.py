@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from gitops_check.applicationsets.failures import failed, unverified
+from gitops_check.applicationsets.failures import Reason, failed, invalid, unreadable, unverified
+from gitops_check.applicationsets.generators.empty_patterns import empty_pattern
 from gitops_check.applicationsets.generators.file_patterns import matching_files
 from gitops_check.applicationsets.generators.parameters import flatten
 from gitops_check.applicationsets.gotemplate.strings import normalize
@@ -20,10 +21,33 @@ from gitops_check.manifests.documents import load
 from gitops_check.manifests.shapes import Json
 from gitops_check.sources.tree import OutsideTree, Tree
 
+_WILDCARD = re.compile(r"[*?\[\\]")
+
+
+class PatternLog:
+    """Remembers which patterns matched. In a matrix a pattern is tried once per row, and need not match for each."""
+
+    def __init__(self) -> None:
+        self._matched: set[FieldPath] = set()
+        self._first_tried: dict[FieldPath, tuple[Tree, str]] = {}
+
+    def note(self, field: FieldPath, tree: Tree, pattern: str, *, matched: bool) -> None:
+        self._first_tried.setdefault(field, (tree, pattern))
+        # What a tree lacks because it is a sparse checkout or has submodules may well match.
+        if matched or (tree.gaps and tree.gap_under(posixpath.dirname(_WILDCARD.split(pattern)[0]))):
+            self._matched.add(field)
+
+    def warnings(self) -> list[Failure]:
+        return [
+            empty_pattern(tree, pattern, field, of_folders=field[-3] == "directories")
+            for field, (tree, pattern) in self._first_tried.items()
+            if field not in self._matched
+        ]
+
 
 def git_tree(git: Callable[[str, str], Tree], generator: Json, field: FieldPath) -> Tree:
     if not generator.get("directories") and not generator.get("files"):
-        raise Failure("spec-invalid", "a git generator needs directories or files", field=field)
+        raise invalid(Reason.FIELD_MISSING, "a git generator needs directories or files", field, "add one of them")
     try:
         return git(generator["repoURL"], generator["revision"])
     except Failure as failure:
@@ -31,47 +55,55 @@ def git_tree(git: Callable[[str, str], Tree], generator: Json, field: FieldPath)
         raise dataclasses.replace(failure, field=(*field, "revision" if at_revision else "repoURL")) from None
 
 
-def git_rows(tree: Tree, generator: Json, field: FieldPath, settings: Settings, *, go: bool) -> list[Row]:
+def git_rows(
+    tree: Tree, generator: Json, field: FieldPath, settings: Settings, log: PatternLog, *, go: bool
+) -> list[Row]:
     prefix = generator.get("pathParamPrefix", "")
     if generator.get("directories"):
-        folders = _folders(tree, generator["directories"], settings)
-        return [Row(_path_parameters(each, None, prefix, go), f"the folder {each}") for each in folders]
+        folders = _folders(tree, generator["directories"], (*field, "directories"), settings, log)
+        return [Row(_path_parameters(folder, None, prefix, go), f"the folder {folder}") for folder in folders]
     rows = []
-    for path, place in _files(tree, generator["files"], (*field, "files"), settings):
+    for path, place in _files(tree, generator["files"], (*field, "files"), settings, log):
         for content in _objects(tree, path, place):
             paths = _path_parameters(posixpath.dirname(path) or ".", posixpath.basename(path), prefix, go)
             rows.append(Row({**(content if go else flatten(content)), **paths}, path))
     return rows
 
 
-def _folders(tree: Tree, patterns: list[Json], settings: Settings) -> list[str]:
+def _folders(tree: Tree, patterns: list[Json], field: FieldPath, settings: Settings, log: PatternLog) -> list[str]:
     hidden_too = settings.flag("reposerver.include.hidden.directories", False)
     included: set[str] = set()
     excluded: set[str] = set()
-    for each in patterns:
+    for index, item in enumerate(patterns):
         # A matrix asks once per row, so most folders of a large repository must be ruled out cheaply.
-        pattern, start = each["path"], re.split(r"[*?\[\\]", each["path"])[0]
+        pattern, start = item["path"], _WILDCARD.split(item["path"])[0]
         depth = None if "[" in pattern else pattern.count("/")
         near = (path for path in tree.folders if path.startswith(start) and depth in (None, path.count("/")))
-        (excluded if each.get("exclude") else included).update(path for path in near if path_match(pattern, path))
+        matches = {path for path in near if path_match(pattern, path)}
+        (excluded if item.get("exclude") else included).update(matches)
+        if not item.get("exclude"):
+            log.note((*field, index, "path"), tree, pattern, matched=bool(matches))
     folders = (path for path in included - excluded if path and (hidden_too or "/." not in f"/{path}"))
     return sorted(folders, key=lambda folder: folder.split("/"))
 
 
-def _files(tree: Tree, patterns: list[Json], field: FieldPath, settings: Settings) -> list[tuple[str, FieldPath]]:
+def _files(
+    tree: Tree, patterns: list[Json], field: FieldPath, settings: Settings, log: PatternLog
+) -> list[tuple[str, FieldPath]]:
     """Each file, with the place of a pattern that names it."""
     new_globbing = settings.flag("applicationsetcontroller.enable.new.git.file.globbing", False)
     included: dict[str, FieldPath] = {}
     excluded: set[str] = set()
-    for index, each in enumerate(patterns):
+    for index, item in enumerate(patterns):
         place = (*field, index, "path")
-        paths = matching_files(tree, each["path"], place, new_globbing=new_globbing)
+        paths = matching_files(tree, item["path"], place, new_globbing=new_globbing)
         for path in sorted(paths):
             _file_at(tree, path, place)  # Argo CD reads even the files that it excludes
-        if each.get("exclude"):
+        if item.get("exclude"):
             excluded |= paths
         else:
             included = dict.fromkeys(paths, place) | included
+            log.note(place, tree, item["path"], matched=bool(paths))
     return [(path, included[path]) for path in sorted(included.keys() - excluded)]
 
 
@@ -79,10 +111,12 @@ def _file_at(tree: Tree, path: str, field: FieldPath) -> str:
     try:
         real = tree.resolve(path)
     except OutsideTree:
-        raise unverified(f"{path} is a link that leaves the repository", field, "replace it with a file") from None
+        cause = f"{path} is a link that leaves the repository"
+        raise unverified(Reason.UNSUPPORTED, cause, field, "replace it with a file", value=path) from None
     if real is None or real not in tree.entries:
         found = "a broken link" if real is None else "a folder"
-        raise failed(f"the pattern matches {path or '.'}, which is {found}", field, "make it match only files")
+        message = f"the pattern matches {path or '.'}, which is {found}"
+        raise failed(Reason.PATTERN_INVALID, message, field, "make it match only files", value=path)
     return real
 
 
@@ -90,13 +124,15 @@ def _objects(tree: Tree, path: str, field: FieldPath) -> list[Json]:
     try:
         content: Any = from_json(load(tree.read(_file_at(tree, path, field))))
     except YamlError as error:
-        raise (unverified if error.limit else failed)(f"cannot read {path}: {error}", field) from None
+        message = f"cannot read {path}: {error}"
+        raise unreadable(Reason.FILE_INVALID, message, field, over_limit=error.limit, value=path) from None
     except Failure as failure:
         raise dataclasses.replace(failure, field=field) from None
     objects = content if isinstance(content, list) else [content]
-    if not all(each is None or isinstance(each, dict) for each in objects):
-        raise failed(f"{path} holds neither a map nor a list of maps", field, "mend it, or narrow the pattern")
-    return [each or {} for each in objects]
+    if not all(item is None or isinstance(item, dict) for item in objects):
+        message = f"{path} holds neither a map nor a list of maps"
+        raise failed(Reason.FILE_INVALID, message, field, "fix it, or narrow the pattern", value=path)
+    return [item or {} for item in objects]
 
 
 def _path_parameters(folder: str, file: str | None, prefix: str, go: bool) -> Json:
@@ -106,5 +142,5 @@ def _path_parameters(folder: str, file: str | None, prefix: str, go: bool) -> Js
         parameters = {"path": {"path": folder, **names, "segments": Slice(folder.split("/"))}}
         return {prefix: parameters} if prefix else parameters
     stem = f"{prefix}.path" if prefix else "path"
-    segments = {f"{stem}[{index}]": each for index, each in enumerate(folder.split("/"))}
+    segments = {f"{stem}[{index}]": segment for index, segment in enumerate(folder.split("/"))}
     return {stem: folder, **{f"{stem}.{key}": name for key, name in names.items()}, **segments}

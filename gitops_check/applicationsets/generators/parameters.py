@@ -2,9 +2,10 @@
 
 import contextlib
 import re
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from gitops_check.applicationsets.failures import failed, unverified
+from gitops_check.applicationsets.failures import Reason, failed, unverified
 from gitops_check.applicationsets.gotemplate.formatting import show
 from gitops_check.applicationsets.gotemplate.values import Slice, StringMap
 from gitops_check.applicationsets.templater import Row, Templater
@@ -16,35 +17,57 @@ _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 SUBDOMAIN = rf"(?![^/]{{254}}){_LABEL}(\.{_LABEL})*"
 
 
+def as_string(value: Any) -> str:
+    """As Go prints it. A string is left as it is, so that it keeps its mark if it is unknown."""
+    return value if isinstance(value, str) else show(value)
+
+
 def flatten(parameters: Json) -> dict[str, str]:
     """{"a": {"b": [1]}} as {"a.b.0": "1"}."""
     flat = {}
     pending: list[tuple[str, Any]] = list(parameters.items())
     for key, value in pending:
         if isinstance(value, dict):
-            pending += [(f"{key}.{name}", each) for name, each in value.items()]
+            pending += [(f"{key}.{name}", item) for name, item in value.items()]
         elif isinstance(value, list) and not isinstance(value, Slice):
-            pending += [(f"{key}.{index}", each) for index, each in enumerate(value)]
+            pending += [(f"{key}.{index}", item) for index, item in enumerate(value)]
         else:
-            flat[key] = show(value)
+            flat[key] = as_string(value)
     return flat
+
+
+class Term(NamedTuple):
+    """One condition of a selector."""
+
+    field: FieldPath
+    key: str
+    operator: str
+    values: list[str]
+
+
+def terms_of(selector: Json, field: FieldPath = ()) -> Iterator[Term]:
+    for key, value in selector.get("matchLabels", {}).items():
+        yield Term((*field, "matchLabels", key), key, "In", [value])
+    for index, term in enumerate(selector.get("matchExpressions", [])):
+        yield Term((*field, "matchExpressions", index), term["key"], term["operator"], term.get("values", []))
 
 
 def check_selector(selector: Json, field: FieldPath, *, of_labels: bool) -> None:
     """Raises Failure if Argo CD would refuse it. A selector of parameters may hold any value."""
-    terms = [((*field, "matchLabels", key), key, "In", [each]) for key, each in selector.get("matchLabels", {}).items()]
-    for index, each in enumerate(selector.get("matchExpressions", [])):
-        terms.append(((*field, "matchExpressions", index), each["key"], each["operator"], each.get("values", [])))
-    for place, key, operator, values in terms:
+    for place, key, operator, values in terms_of(selector, field):
         if operator not in ("In", "NotIn", "Exists", "DoesNotExist"):
-            raise failed(f'a selector has no operator "{operator}"', place, "use In, NotIn, Exists or DoesNotExist")
+            message, hint = f'a selector has no operator "{operator}"', "use In, NotIn, Exists or DoesNotExist"
+            raise failed(Reason.SELECTOR_INVALID, message, place, hint, value=operator)
         if bool(values) != operator.endswith("In"):
-            raise failed(f"the operator {operator} {'takes no' if values else 'needs'} values", place)
+            message = f"the operator {operator} {'takes no' if values else 'needs'} values"
+            raise failed(Reason.SELECTOR_INVALID, message, place, value=key)
         if not re.fullmatch(f"({SUBDOMAIN}/)?{_NAME}", key, re.ASCII):
-            raise failed(f'a selector cannot have the key "{key}"', place, "it must be a valid label key")
+            message = f'a selector cannot have the key "{key}"'
+            raise failed(Reason.SELECTOR_INVALID, message, place, "it must be a valid label key", value=key)
         for value in values if of_labels else ():
             if not re.fullmatch(f"({_NAME})?", value, re.ASCII):
-                raise failed(f'a cluster selector cannot have the value "{value}"', place, "it must be a valid label")
+                message = f'a cluster selector cannot have the value "{value}"'
+                raise failed(Reason.SELECTOR_INVALID, message, place, "it must be a valid label", value=value)
 
 
 def with_values(row: Row, generator: Json, field: FieldPath, templater: Templater, outer: Row | None) -> Row:
@@ -62,7 +85,8 @@ def with_values(row: Row, generator: Json, field: FieldPath, templater: Template
                 raise
         if early not in (text, values.get(key)):
             cause = "whether `values` can read the parameters of a matrix's first generator depends on the version"
-            raise unverified(cause, place, "Argo CD 3.4 cannot; use those parameters in the template instead")
+            hint = "Argo CD 3.4 cannot; use those parameters in the template instead"
+            raise unverified(Reason.UNSUPPORTED, cause, place, hint, value="values")
     if values:
         row.parameters.update({"values": values} if templater.go else {f"values.{key}": values[key] for key in values})
     return row

@@ -17,6 +17,7 @@ from gitops_check.applicationsets.gotemplate.parser import (
     parse,
 )
 from gitops_check.applicationsets.gotemplate.values import (
+    MissingParameter,
     StringMap,
     TemplateError,
     Unsupported,
@@ -36,7 +37,7 @@ def execute(text: str, data: Any, missing_key: str = "default", deadline: float 
     try:
         run = _Run(parse(text), missing_key, deadline)
         run.call(MAIN, data)
-        # A string that was cut inside a character is mended when Go writes it as JSON.
+        # A string that was cut inside a character is repaired when Go writes it as JSON.
         return encode("".join(run.output)).decode(errors="replace")
     except UnknownFunction as error:
         if isinstance(data, dict) and error.name in data:
@@ -49,6 +50,8 @@ def execute(text: str, data: Any, missing_key: str = "default", deadline: float 
 
 
 class _Run:
+    """One execution of a template: its output so far, its variables and the work that it has done."""
+
     def __init__(self, templates: dict[str, tuple[Node, ...]], missing_key: str, deadline: float) -> None:
         self.templates = templates
         self.missing_key = missing_key
@@ -194,7 +197,7 @@ class _Run:
         if self.missing_key == "error":
             optional = f'index .{".".join(path[:-1])} "{key}" | default ""'
             hint = did_you_mean(key, value or ()) or f"define it or, if it is optional, write {optional}"
-            raise TemplateError(f"there is no parameter .{'.'.join(path)}, and missingkey=error is set", hint)
+            raise MissingParameter(path, hint)
         if self.missing_key == "zero" and value is not MISSING:
             return "" if isinstance(value, StringMap) else None
         return MISSING

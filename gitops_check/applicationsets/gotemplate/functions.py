@@ -66,7 +66,7 @@ def parameter_types(name: str, count: int) -> str:
     """A letter for each of `count` arguments."""
     if name not in FUNCTIONS:
         reason = "gives a new result each time" if name in _CHANGING.split() else "is not supported"
-        raise Unsupported(f"the template function {name} {reason}")
+        raise Unsupported(f"the template function {name} {reason}", name)
     letters = FUNCTIONS[name][0]
     repeats = letters.endswith("*")
     fixed = letters[:-2] if repeats else letters
@@ -100,7 +100,7 @@ def call(name: str, values: list[Any], types: str) -> Any:
     except TemplateError as error:
         raise TemplateError(f"{name}: {error}", error.hint) from None
     except (ArithmeticError, ValueError):
-        raise Unsupported(f"the template function {name} is not supported for such values") from None
+        raise Unsupported(f"the template function {name} is not supported for such values", name) from None
     if isinstance(result, str):
         within_limit(len(result))
     return result

@@ -13,27 +13,39 @@ Functions = dict[str, tuple[str, Callable[..., Any]]]
 
 
 class TemplateError(Exception):
-    """Go would fail too."""
+    """A template fails, and would fail in Go too."""
 
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message)
         self.hint = hint
 
 
+class MissingParameter(TemplateError):
+    """A template reads a key that is not there, under missingkey=error. `path` is the fields as they are written."""
+
+    def __init__(self, path: tuple[str, ...], hint: str) -> None:
+        super().__init__(f"there is no parameter .{'.'.join(path)}, and missingkey=error is set", hint)
+        self.path = path
+
+
 class Unsupported(Exception):
-    """What Go would do is not known. The text is a whole clause."""
+    """We cannot tell what Go would do. The message is a whole clause, and `function` names the function at issue."""
+
+    def __init__(self, message: str, function: str = "") -> None:
+        super().__init__(message)
+        self.function = function
 
 
 class Int64(int):
-    """What arithmetic returns. Functions that want an int refuse it."""
+    """Go's int64, which arithmetic returns. Functions that want an int refuse it."""
 
 
 class StringMap(dict[str, Any]):
-    """A cluster's labels, or `values`. Functions that want a dict refuse it."""
+    """Go's map[string]string, such as a cluster's labels or `values`. Functions that want a dict refuse it."""
 
 
 class NilMap(dict[str, Any]):
-    """Reads as empty, and is null in JSON."""
+    """Go's nil map, which reads as empty and is null in JSON."""
 
 
 class Slice(list[Any]):
@@ -119,7 +131,7 @@ def within_limit(size: int) -> None:
 
 
 def weigh(value: Any) -> int:
-    """Refuses a value that is too large to walk, as one that holds itself is."""
+    """A value's rough size in bytes. Raises Unsupported if it is too large, or contains itself."""
     pending, size = [value], 0
     while pending:
         node = pending.pop()
