@@ -113,7 +113,9 @@ def compose(text: str, first_line: int = 1) -> Any:
 
 def _anchored(anchors: dict[str, tuple[Any, int, int] | None], name: str, *, merged: bool) -> tuple[Any, int, int]:
     if not (anchored := anchors.get(name)):
-        raise ValueError(f"the anchor {name} {'contains itself' if name in anchors else 'is not defined'}")
+        # The name is not repeated, since it may be a password that starts with *.
+        undefined = "an alias has no anchor; quote a value that starts with *"
+        raise ValueError("an anchor contains itself" if name in anchors else undefined)
     if merged and not isinstance(anchored[0], dict):
         raise ValueError(f"<< needs a map, and the anchor {name} is not one")
     return anchored

@@ -4,7 +4,7 @@ import posixpath
 from dataclasses import replace
 from typing import Any
 
-from gitops_check.argocd.application import TOOLS
+from gitops_check.argocd.application import TOOLS, Application, Source
 from gitops_check.argocd.globs import glob_match
 from gitops_check.manifests.compose import YamlError
 from gitops_check.render.job import Job
@@ -16,6 +16,14 @@ from gitops_check.render.result import Tool
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _FIXED = ("repoURL", "path", "chart", "targetRevision")
+
+
+def without_empty_tools(source: Source) -> Source:
+    """As Argo CD tidies spec.source."""
+    if not source.tools:
+        return source
+    (tidied,) = Application({"spec": {"source": source.raw}}, "").sources
+    return replace(tidied, field=source.field)
 
 
 def with_overrides(job: Job) -> Job:

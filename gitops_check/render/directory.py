@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import replace
 
 from gitops_check.argocd.globs import glob_match
 from gitops_check.base import limits
@@ -21,8 +22,18 @@ _SIZE_SETTING = "reposerver.max.combined.directory.manifests.size"
 
 
 def render_directory(job: Job) -> tuple[Manifest, ...]:
-    job.learnt.reads = _select(job)
-    return render_files(job, job.learnt.reads)
+    any_name = map_at(job.source.raw, "directory").get("disableExtensionFilter") is True and job.target.may_be(3, 6)
+    job.learnt.reads = _select(job, any_name=any_name)
+    try:
+        return render_files(job, job.learnt.reads)
+    except Failure as failure:
+        if not any_name or job.target.argocd_version or not failure.certain:
+            raise
+        # An older Argo CD ignores the field, and may get on without the files that it adds.
+        render_files(job, _select(job, any_name=False))
+        cause = "Argo CD's version is not known, and disableExtensionFilter works only from 3.6 on"
+        doubted = replace(failure, message=f"{failure} ({cause})", certain=False, cause=cause)
+        raise replace(doubted, reason=Reason.VERSION_UNKNOWN, facts=()) from None
 
 
 def render_files(job: Job, files: tuple[str, ...]) -> tuple[Manifest, ...]:
@@ -58,16 +69,17 @@ def read_text(tree: Tree, path: str) -> str:
     return as_text(data)
 
 
-def _select(job: Job) -> tuple[str, ...]:
+def _select(job: Job, *, any_name: bool) -> tuple[str, ...]:
     tree, options = job.tree, map_at(job.source.raw, "directory")
     include, exclude = text_at(options, "include"), text_at(options, "exclude")
-    suffixes = (".yaml", ".yml", ".json", *([".jsonnet"] if job.settings.flag("jsonnet.enable", True) else []))
+    suffixes = "" if any_name else (".yaml", ".yml", ".json", ".jsonnet")
+    disabled = () if job.settings.flag("jsonnet.enable", True) else ".jsonnet"
     beside = (posixpath.join(job.folder, name) for name in tree.folders[job.folder])
     if options.get("recurse") and (gap := tree.gap_under(job.folder)):
         raise gap
     files = []
     for path in tree.files_under(job.folder) if options.get("recurse") else beside:
-        if not path.endswith(suffixes) or path not in tree.entries:
+        if not path.endswith(suffixes) or path.endswith(disabled) or path not in tree.entries:
             continue
         try:
             real = tree.resolve(path) if tree.entries[path].link else path

@@ -25,6 +25,7 @@ class Reason(StrEnum):
     OVERRIDE_INVALID = auto()
     TWO_TOOLS = auto()
     NOT_HYDRATED = auto()
+    VERSION_UNKNOWN = auto()
     PLUGIN_NOT_RUN = auto()
 
     # Files, and what a tool prints.

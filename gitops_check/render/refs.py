@@ -11,7 +11,10 @@ from gitops_check.manifests.shapes import list_at, text_at, texts_at
 from gitops_check.render.job import Job
 from gitops_check.render.paths import check_symlinks, title
 from gitops_check.render.reasons import Reason
+from gitops_check.render.result import Target
 from gitops_check.sources.tree import Tree
+
+_NAME = re.compile(r"[a-zA-Z0-9_-]+")
 
 
 class RefUnavailable(Exception):
@@ -23,17 +26,20 @@ class RefUnavailable(Exception):
         return Reason.REF_UNAVAILABLE.failure(f"the chart was not rendered: {cause}", certain=False, cause=cause)
 
 
-def refs_of(sources: Sequence[Source]) -> dict[str, Source]:
-    return {f"${each.ref}": each for each in reversed(sources) if each.ref and len(sources) > 1}
+def refs_of(sources: Sequence[Source], target: Target) -> dict[str, Source]:
+    """Before 3.5, Argo CD ignores the ref of a sole source, and so also a fault in its name."""
+    if len(sources) == 1 and not (target.may_be(3, 5) and (target.argocd_version or _NAME.fullmatch(sources[0].ref))):
+        return {}
+    return {f"${source.ref}": source for source in reversed(sources) if source.ref}
 
 
 def check_refs(source: Source, refs: Mapping[str, Source]) -> None:
     """What is wrong in the spec itself, before anything is fetched."""
     if source.ref and refs:
-        if not re.fullmatch(r"[a-zA-Z0-9_-]+", source.ref):
+        if not _NAME.fullmatch(source.ref):
             message, hint = f'the ref "{source.ref}" is not a valid name', "use only letters, digits, - and _"
             raise Reason.REF_INVALID.failure(message, hint, facts=(source.ref,), field=("ref",))
-        if refs[f"${source.ref}"] is not source:
+        if refs[f"${source.ref}"].field != source.field:
             message, hint = f'two sources have the ref "{source.ref}"', "give each its own name"
             raise Reason.REF_REPEATED.failure(message, hint, facts=(source.ref,), field=("ref",))
     used: dict[str, Source] = {}
@@ -41,6 +47,8 @@ def check_refs(source: Source, refs: Mapping[str, Source]) -> None:
         if name not in refs:
             close = nearest(name, refs)
             hint = f'did you mean "{close}"?' if close else f"give the source that holds the file ref: {name[1:]}"
+            if name == f"${source.ref}":
+                hint = "before 3.5, Argo CD ignores the ref of a sole source; start the path with / instead"
             known = f" (there {'is' if len(refs) == 1 else 'are'} {', '.join(sorted(refs))})" if refs else ""
             message = f"{name} is not the ref of another source{known}"
             raise Reason.REF_UNKNOWN.failure(message, hint, facts=(name,), field=field)

@@ -13,7 +13,7 @@ from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import map_at, text_at
-from gitops_check.render.detection import detect, with_overrides
+from gitops_check.render.detection import detect, with_overrides, without_empty_tools
 from gitops_check.render.directory import render_directory
 from gitops_check.render.helm.values import values_of
 from gitops_check.render.job import Job, Learnt, Request, Services
@@ -79,9 +79,18 @@ class Renderer:
             application.instance_name(target.argocd_namespace),
             application.destination_namespace,
             application.project,
-            refs_of(application.sources) if application.multi_source else None,
+            refs_of(application.sources, target) if application.multi_source else None,
         )
-        return self._attempt(request, _fetch_and_render)
+        # From 3.6 on, Argo CD drops the empty tool blocks in `sources`, as it always has in `source`.
+        tidied = without_empty_tools(source) if application.multi_source and target.may_be(3, 6) else source
+        if target.argocd_version or tidied.tools == source.tools:
+            return self._attempt(replace(request, source=tidied), _fetch_and_render)
+        rendered = self._attempt(request, _fetch_and_render)
+        if rendered.failure and rendered.failure.certain:
+            newer = self._attempt(replace(request, source=tidied), _fetch_and_render)
+            if not (newer.failure and newer.failure.certain):
+                return newer
+        return rendered
 
     def _attempt(self, request: Request, work: Callable[[Job], tuple[Manifest, ...]]) -> Rendered:
         learnt = Learnt(request.source)

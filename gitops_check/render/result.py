@@ -1,5 +1,6 @@
 """What a render takes and gives."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -32,6 +33,13 @@ class Target:
     permits: Callable[[str], bool] = field(default=lambda url: True, compare=False)
     # Such as "3.4.3". When it is empty, what any supported version accepts is accepted.
     argocd_version: str = ""
+    # argocd-cm was seen, so a Kustomize version that it does not list is surely not registered.
+    settings_seen: bool = True
+
+    def may_be(self, major: int, minor: int) -> bool:
+        """Whether Argo CD is that version or a later one, or its version is not known."""
+        known = re.match(r"v?(\d+)\.(\d+)", self.argocd_version)
+        return not known or (int(known[1]), int(known[2])) >= (major, minor)
 
 
 @dataclass(frozen=True)

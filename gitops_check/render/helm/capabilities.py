@@ -39,6 +39,8 @@ _KINDS = {
     "storage.k8s.io/v1": "CSIDriver StorageClass",
 }
 _USUAL_APIS = (*_KINDS, *(f"{api}/{kind}" for api, kinds in _KINDS.items() for kind in kinds.split()))
+# Linux refuses an argument of more than 128 KiB, and an API version with its kind has at most 400 characters.
+_APIS_PER_FLAG = 300
 _OTHERS = ("1.24.0", "1.99.0")
 _INCOMPATIBLE = "chart requires kubeVersion"
 _API = re.compile(rb"""["'`]((?:[a-z0-9.-]+/)?v\d+(?:(?:alpha|beta)\d+)?(?:/[A-Za-z0-9]+)?)["'`]""")
@@ -51,8 +53,9 @@ class Versions(NamedTuple):
     apis: tuple[str, ...]
 
     def flags(self, prefix: str = "--") -> list[str]:
-        apis = ",".join(self.apis or _USUAL_APIS)
-        return [f"{prefix}kube-version={self.kubernetes or _RECENT}", f"{prefix}api-versions={apis}"]
+        apis = self.apis or _USUAL_APIS
+        groups = (",".join(apis[start : start + _APIS_PER_FLAG]) for start in range(0, len(apis), _APIS_PER_FLAG))
+        return [f"{prefix}kube-version={self.kubernetes or _RECENT}", *(f"{prefix}api-versions={g}" for g in groups)]
 
 
 @functools.lru_cache(maxsize=256)

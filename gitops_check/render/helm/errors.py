@@ -2,28 +2,36 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.text import as_text
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
-from gitops_check.manifests.shapes import text_at
+from gitops_check.manifests.shapes import list_at, text_at
 from gitops_check.render.helm.dependencies import Chart
 from gitops_check.render.helm.values import Input
 from gitops_check.render.job import Job
 from gitops_check.render.reasons import Reason
 from gitops_check.render.result import TreeFile
 from gitops_check.render.tools.messages import as_fact, one_line
+from gitops_check.render.tools.secrecy import without_secret_values
 
 _PLACE = re.compile(r"([^\s(\"]+/templates/[^:\n\"]+):(\d+)(?::\d+)?")
 _NOISE = re.compile(
     r"Use --debug flag to render out invalid YAML|error converting YAML to JSON: |error unmarshaling JSON: "
     r"|while decoding JSON: |error reading yaml document: |cannot unmarshal yaml document: |(?<![\w.])(?:yaml|json): "
 )
+_QUOTE = "a value starts with a character that YAML gives a meaning, such as * or @; write {{ ... | quote }}"
+_ESCAPE = "Helm reads the ApplicationSet's own {{ }} first; escape each, as in {{`{{path}}`}}"
+_LOOKUP = "`lookup` finds nothing under Argo CD, which renders with no cluster; take it from the values instead"
+# How far above a fault a call of `lookup` may be its cause.
+_NEAR_LINES = 20
 
 
-def explain(error: str, job: Job, chart: Chart, inputs: Mapping[str, Input]) -> Failure:
-    error = _NOISE.sub("", error).strip()
+def explain(error: str, job: Job, chart: Chart, inputs: Mapping[str, Input], lookups: Sequence[str]) -> Failure:
+    """`lookups` are the templates that call `lookup`."""
+    error = _NOISE.sub("", _without_secrets(error, job, inputs)).strip()
     if found := re.match(r"failed to parse (\.\./values/\d+): (.*)", error, re.DOTALL):
         return _bad_values(job, inputs[found[1]], found[2])
     if found := re.match(r"YAML parse error on (.+?): (?:line (\d+): )?(.*)", error, re.DOTALL):
@@ -31,11 +39,12 @@ def explain(error: str, job: Job, chart: Chart, inputs: Mapping[str, Input]) -> 
         where = f" (line {found[2]} of its output)" if found[2] else ""
         cause = "a document is not a map" if "SimpleHead" in found[3] and "field" not in found[3] else found[3]
         message = f"{path or found[1]} renders invalid YAML{where}: {one_line(cause)}"
-        return Reason.YAML_INVALID.failure(
-            message, "`helm template --debug` shows the output", facts=(found[1],), file=path
+        hint = (
+            _QUOTE if re.search("anchor|start any token|map key", cause) else "`helm template --debug` shows the output"
         )
+        return Reason.YAML_INVALID.failure(message, hint, facts=(found[1],), file=path)
     if places := list(_PLACE.finditer(error)):
-        return _bad_template(chart, error, places[-1])
+        return _bad_template(job, chart, error, places[-1], lookups)
     if found := re.search(r"cannot load ((?:Chart|values|requirements)\.(?:yaml|lock)): (.*)", error, re.DOTALL):
         path = posixpath.join(job.folder, found[1])
         if path in job.tree.entries and "subchart" not in error and "unpacking" not in error:
@@ -62,7 +71,15 @@ def explain(error: str, job: Job, chart: Chart, inputs: Mapping[str, Input]) -> 
     return Reason.CHART_FAILS.failure(message, facts=(as_fact(error),), file=chart.file if blamed else None)
 
 
-def _bad_template(chart: Chart, error: str, place: re.Match[str]) -> Failure:
+def _without_secrets(error: str, job: Job, inputs: Mapping[str, Input]) -> str:
+    contents = [*job.learnt.value_files, *(given.content for given in inputs.values())]
+    files = (item if isinstance(item, bytes) else item.tree.read(item.path) for item in dict.fromkeys(contents))
+    parameters = [(text_at(p, "name"), text_at(p, "value")) for p in list_at(job.source.raw, "helm", "parameters")]
+    parameters += [assignment.partition("=")[::2] for assignment in job.request.sets]
+    return without_secret_values(error, files, parameters)
+
+
+def _bad_template(job: Job, chart: Chart, error: str, place: re.Match[str], lookups: Sequence[str]) -> Failure:
     """Helm names each include on the way. The last place is where it went wrong."""
     cause, hint = one_line(error[place.end() :].lstrip("): ")), None
     facts = (place[1], as_fact(cause))
@@ -72,8 +89,27 @@ def _bad_template(chart: Chart, error: str, place: re.Match[str]) -> Failure:
             cause = f"{found[1]} is read, but {found[1].rpartition('.')[0]} or a map above it is not set"
             hint = "set it in the values, or guard it in the template"
     path = chart.path_of(place[1])
+    # The lines up to the fault, if the template is in the repository.
+    before = as_text(job.tree.read(path)).split("\n")[: int(place[2])] if path else []
+    if _meant_for_application_set(before, cause):
+        hint = _ESCAPE
+    elif _follows_lookup(before, path or place[1], lookups) and "parse error" not in error:
+        hint = _LOOKUP
     message = f"the chart fails at {path or place[1]}:{place[2]}: {cause}"
     return Reason.TEMPLATE_FAILS.failure(message, hint, facts=facts, file=path, line=int(place[2]) if path else None)
+
+
+def _meant_for_application_set(before: list[str], cause: str) -> bool:
+    kinds = [line.split()[1].strip("\"'") for line in before if re.match(r"kind: +\S", line)]
+    unknown = re.match(r'function ".*" not defined|bad character|\.(?!Values|Release|Chart)[a-z]\S* is read', cause)
+    return kinds[-1:] == ["ApplicationSet"] and bool(unknown)
+
+
+def _follows_lookup(before: list[str], template: str, lookups: Sequence[str]) -> bool:
+    if before:
+        return template in lookups and any(re.search(r"\blookup\b", line) for line in before[-_NEAR_LINES:])
+    # A dependency's template, which is known by its path in the archive.
+    return any(name.endswith(template[template.rfind("/templates/") :]) for name in lookups)
 
 
 def _bad_values(job: Job, value: Input, cause: str) -> Failure:

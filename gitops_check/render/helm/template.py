@@ -28,8 +28,9 @@ def render_helm(job: Job) -> tuple[Manifest, ...]:
         job.learnt.value_files.append(TreeFile(job.tree, defaults))
     values = values_of(job)
     helm = map_at(job.source.raw, "helm")
-    if (version := text_at(helm, "version")) not in ("", "v3"):
-        message = f'Argo CD does not support Helm version "{version}"'
+    if (version := text_at(helm, "version")) not in ("", "v3") and not (version == "v4" and job.target.may_be(3, 5)):
+        which = "Argo CD before 3.5" if version == "v4" else "Argo CD"
+        message = f'{which} does not support Helm version "{version}"'
         raise Reason.HELM_VERSION.failure(message, "remove the field", facts=(version,), field=("helm", "version"))
     namespace = text_at(helm, "namespace") or job.request.namespace
     flags = [
@@ -96,7 +97,7 @@ def _run(
         done = job.services.tools.run([*command, *versions.flags()], scratch, "chart")
         if done.status:
             error = error_of("helm", done, scratch)
-            failure = explain(error, job, chart, inputs)
+            failure = explain(error, job, chart, inputs, lookups)
             if "but missing in charts" in error:
                 return Outcome(failure=failure, retry=_DEPENDENCIES)
             if "proxyconnect" in error:

@@ -26,6 +26,7 @@ from gitops_check.render.tools.copy import REPOSITORY, place_of
 from gitops_check.render.tools.messages import error_of, one_line
 
 _WHOLE_TREE = "whole tree"
+_IN_ANY_VERSION = (Reason.ENTRY_MISSING, Reason.KUSTOMIZATION_MISSING)
 
 
 class _Known(NamedTuple):
@@ -46,7 +47,7 @@ def render_kustomize(job: Job) -> tuple[Manifest, ...]:
         job.learnt.lookups = outcome.lookups
         return outcome.unwrap()
     except Failure as failure:
-        if not version or not failure.certain:
+        if not version or not failure.certain or failure.reason in _IN_ANY_VERSION:
             raise
         cause = f"Kustomize {version} is not installed"
         reason = Reason.BUILD_OPTIONS if failure.reason == Reason.BUILD_OPTIONS else Reason.KUSTOMIZE_NOT_INSTALLED

@@ -13,6 +13,8 @@ from gitops_check.manifests.positions import spots
 from gitops_check.render.job import Job
 from gitops_check.render.kustomize.closure import Closure
 from gitops_check.render.kustomize.entries import UNRESTRICTED, Entry, Layer
+from gitops_check.render.kustomize.fields import entries
+from gitops_check.render.memory import load_file
 from gitops_check.render.output.parsing import unreadable
 from gitops_check.render.paths import is_file, relative
 from gitops_check.render.reasons import Reason
@@ -65,6 +67,11 @@ def explain(error: str, job: Job, closure: Closure) -> Failure:
     reason, facts = Reason.KUSTOMIZE_FAILS, (named, as_fact(cause))
     if unknown := re.search(r'unknown field "(.*?)"', cause):
         cause, hint = f'Kustomize has no field "{unknown[1]}"', did_you_mean(unknown[1], _FIELDS.split())
+    elif re.search(r"unmarshal string into .*\.patches of", cause) and (bare := _bare_patch(layer)):
+        entry, cause = bare, f'patches lists "{one_line(bare.text, 60)}" as a plain string'
+        hint = f'write "- path: {one_line(bare.text)}"; Kustomize 5 no longer takes bare file names there'
+        if "\n" in bare.text:
+            cause, hint = "patches holds a patch as a plain string", 'write it under "- patch: |"'
     elif twice := re.search(r"already registered id: (.*)", cause):
         cause, hint = f"{twice[1]} is included twice", "list it once, and change it with a patch"
     elif unmatched := re.search(r'no (?:resource matches strategic merge patch "|matches for Id )([^";]*)', cause):
@@ -77,6 +84,11 @@ def explain(error: str, job: Job, closure: Closure) -> Failure:
         cause, certain = "it needs something from the network that could not be fetched beforehand", False
     subject = f'{layer.file} fails at "{one_line(named)}"' if named else f"{layer.file} does not build"
     return entry.blame(reason.failure(f"{subject}: {one_line(cause)}", hint, facts=facts, certain=certain))
+
+
+def _bare_patch(layer: Layer) -> Entry | None:
+    found = entries(load_file(layer.tree, layer.file), ("patches.*",))
+    return next((Entry(layer, path, text) for path, text in found), None)
 
 
 def _broken_file(layer: Layer, named: str) -> Failure | None:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gitops_check.argocd.globs import path_match
@@ -43,8 +44,12 @@ def check_version(job: Job) -> str:
     if version and not any(f"kustomize.{key}.{version}" in job.settings.data for key in ("path", "version")):
         message = f"Kustomize {version} is not registered in Argo CD"
         hint = f"remove the field, or add kustomize.path.{version} to argocd-cm"
-        certain, at = job.target.settings_known, ("kustomize", "version")
-        raise Reason.KUSTOMIZE_UNREGISTERED.failure(message, hint, facts=(version,), certain=certain, field=at)
+        failure = Reason.KUSTOMIZE_UNREGISTERED.failure(message, hint, facts=(version,), field=("kustomize", "version"))
+        if job.target.settings_known and job.target.settings_seen:
+            raise failure
+        cause = f"Argo CD's settings were not seen, so it is not known whether Kustomize {version} is registered"
+        hint = f"if it is, add settings: {{kustomize.path.{version}: registered}} to .gitops-check.yaml"
+        job.learnt.notes.append(replace(failure, message=cause, hint=hint, certain=False, cause=cause))
     return version
 
 

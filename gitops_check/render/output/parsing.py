@@ -33,13 +33,18 @@ def parse(texts: Sequence[Text], key: bytes) -> Outcome:
 
 
 def parse_here(texts: Sequence[Text], key: bytes) -> Outcome:
-    readers: dict[str, Callable[[str, str], Iterator[Manifest]]] = {"": _output, "json": _json, "jsonnet": _jsonnet}
-    found = (item for path, text in texts for item in readers.get(path.rpartition(".")[2], _yaml)(path, text))
+    found = (manifest for path, text in texts for manifest in _reader_for(path)(path, text))
     try:
         manifests, pages = paginate(found, key)
         return Outcome(manifests, pages=pages)
     except Failure as failure:
         return Outcome(failure=failure.with_traceback(None))
+
+
+def _reader_for(path: str) -> Callable[[str, str], Iterator[Manifest]]:
+    if not path:
+        return _output
+    return _json if path.endswith(".json") else _jsonnet if path.endswith(".jsonnet") else _yaml
 
 
 def unreadable(path: str, error: YamlError) -> Failure:

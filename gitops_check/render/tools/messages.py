@@ -9,6 +9,9 @@ from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.base.process import Output
 from gitops_check.render.reasons import RULE, Reason
 from gitops_check.render.tools.copy import REPOSITORY
+from gitops_check.render.tools.secrecy import without_echoes
+
+_LONGEST_ERROR = 20_000
 
 
 def one_line(text: str, longest: int = 300) -> str:
@@ -22,7 +25,7 @@ def as_fact(said: str) -> str:
 
 
 def error_of(tool: str, done: Output, scratch: Path) -> str:
-    """The tool's own error, with paths relative to the repository. Raises Failure if it did not get that far."""
+    """The tool's own error, with the repository's paths and no quoted value. Raises Failure if it has none."""
     text = done.stderr
     for root in (scratch / REPOSITORY, scratch):
         text = re.sub(re.escape(str(root)) + r"([/\\])?", lambda found: "" if found[1] else ".", text)
@@ -31,7 +34,7 @@ def error_of(tool: str, done: Output, scratch: Path) -> str:
         message = f"{tool} ended with status {done.status}: {one_line(text.strip().partition(chr(10))[0])}"
         hint = f"check that `{tool} version` works in any folder"
         raise Reason.TOOL_BROKEN.failure(message, hint, facts=(tool,), certain=False)
-    return found[1]
+    return without_echoes(found[1][:_LONGEST_ERROR])
 
 
 def not_fetched(

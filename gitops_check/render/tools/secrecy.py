@@ -1,0 +1,71 @@
+"""Takes the values that a tool quotes out of its error. Errors reach logs, Events and pull requests."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from gitops_check.manifests.compose import YamlError
+from gitops_check.manifests.documents import load
+
+HIDDEN = "..."
+# Where Helm, Kustomize and their libraries repeat a value, whatever it is called. Each keeps its first group.
+_ECHOES = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r"(\banchor ')[^\n]*?(?=' (?:referenced|value contains))",
+        r"(cannot (?:decode|unmarshal) !!\w+ `)(?s:.*)(?=` (?:as|into) )",
+        r"(invalid map key: |unsupported map key of type: [^,]*, key: |can't iterate over ).*",
+        r'((?:cannot parse template|tpl function execution for) ")(?:[^"\\]|\\.)*',
+        r'(key (?:map )?")(?:[^"\\]|\\.)*(?=" has no value| has no value)',
+        r"(^\s*- at '[^\n]*?': ').*(?=' (?:does not match pattern|is not valid))",
+        r"(' is not valid '?[\w-]+'?: ).*",
+        r"(^\s*- at '[^\n]*?': (?:m(?:ax|in)imum|exclusiveM\w+|multipleOf): got )\S+(?=, want)",
+        r"(\bmap\[)(?!string\]|interface ).*(?=\])",
+    )
+]
+_SECRET_NAME = re.compile(
+    r"pass|pwd|secret|token|key|credential|auth|cert|private|dsn|connection|licen[sc]e|salt", re.I
+)
+# These only say where a secret is, or what kind it is.
+_HARMLESS_NAME = re.compile(r"^existing|(name|ref|type|enabled|path|mode|method|provider)$", re.IGNORECASE)
+# Shorter values are more likely ordinary words of the message.
+_SHORTEST = 6
+
+
+def without_echoes(error: str) -> str:
+    for echo in _ECHOES:
+        error = echo.sub(rf"\1{HIDDEN}", error)
+    return error
+
+
+def without_secret_values(error: str, values_files: Iterable[bytes], parameters: Iterable[tuple[str, str]]) -> str:
+    """A chart's own `fail` and `required` may say anything, so values with telling names are searched for."""
+    secrets = {value for name, value in parameters if _is_secret(name.split("."))}
+    for data in values_files:
+        with contextlib.suppress(YamlError):
+            secrets.update(_secret_values(load(data), []))
+    spellings = {text for secret in secrets for text in (secret, json.dumps(secret, ensure_ascii=False)[1:-1])}
+    for text in sorted(spellings, key=len, reverse=True):
+        if len(text) >= _SHORTEST and text in error:
+            # Not inside a name, a path or an expression such as .Values.password.
+            error = re.sub(rf"(?<![\w./-]){re.escape(text)}(?![\w/-]|\.\w)", HIDDEN, error)
+    return error
+
+
+def _secret_values(value: Any, names: list[str]) -> Iterator[str]:
+    if isinstance(value, dict):
+        # As in a container's env: {name: DB_PASSWORD, value: ...}.
+        label = [value["name"]] if isinstance(value.get("name"), str) else []
+        for name, item in value.items():
+            yield from _secret_values(item, [*names, *label, name])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secret_values(item, names)
+    elif isinstance(value, str | int) and _is_secret(names):
+        yield str(value)
+
+
+def _is_secret(names: list[str]) -> bool:
+    return any(map(_SECRET_NAME.search, names)) and not _HARMLESS_NAME.search(names[-1])
