@@ -11,14 +11,29 @@ Severity = Literal["error", "warning", "unverified"]
 
 @dataclass(frozen=True)
 class Edit:
-    """Mends a finding by replacing `old`, which starts at the finding's file, line and column, with `new`."""
+    """Fixes a finding by replacing `old`, which starts at the finding's file, line and column, with `new`."""
 
     old: str
     new: str
 
 
 @dataclass(frozen=True)
+class Suppression:
+    """The user's choice that dropped a finding or lowered it."""
+
+    action: Literal["dropped", "lowered"]
+    # "rules.NAME", "exceptions[INDEX]" or "annotation gitops-check/ignore".
+    setting: str
+    # The severity that it would have had.
+    severity: Severity
+    # What the exception gives as its reason.
+    reason: str = ""
+
+
+@dataclass(frozen=True)
 class Finding:
+    """A fault as the user is told of it: worded, located, and with the user's policy applied."""
+
     rule: str
     severity: Severity
     message: str
@@ -42,6 +57,11 @@ class Finding:
     more_subjects: tuple[str, ...] = ()
     # The other Application of a conflict.
     other: str | None = None
+    # What went wrong and the facts of it, as a code that no rewording changes. With a `cause`, it names that cause.
+    reason: str = ""
+    # The kind of the object that `application` names.
+    kind: Literal["Application", "ApplicationSet", "AppProject"] = "Application"
+    suppression: Suppression | None = None
 
     @property
     def identity(self) -> tuple[str, str | None, str]:

@@ -9,7 +9,7 @@ from typing import TextIO
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 COLOURS = {"error": "red", "fail": "red", "warning": "yellow", "unverified": "cyan", "pass": "green"}
 # Controls, line separators, the marks that reorder text, and what UTF-8 or XML cannot hold.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # GitHub's and Azure's runners obey these anywhere in a line of a log.
 RUNNER_COMMAND = re.compile(r"(##(?:vso)?)\[")
 
@@ -22,7 +22,12 @@ def program() -> str:
 
 def printable(text: str) -> str:
     """One line that cannot steer a terminal or a CI runner, whatever a repository put into it."""
-    return RUNNER_COMMAND.sub(r"\1\\[", _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text))
+    return RUNNER_COMMAND.sub(r"\1\\[", UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text))
+
+
+def printable_lines(text: str) -> list[str]:
+    """For text that is meant to have several lines. GitHub's runner obeys a line that starts with two colons."""
+    return [re.sub(r"^(\s*)::", r"\1\\::", printable(line)) for line in text.rstrip("\n").split("\n")]
 
 
 def count(number: int, noun: str) -> str:
@@ -40,7 +45,10 @@ class Painter:
         self.enabled = is_terminal(stream) and not os.environ.get("NO_COLOR")
 
     def __call__(self, text: str, style: str | None = None) -> str:
-        text = printable(text)
+        return self.colour(printable(text), style)
+
+    def colour(self, text: str, style: str | None) -> str:
+        """For text that is already safe to print."""
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.enabled and style and text else text
 
 

@@ -1,0 +1,1 @@
+"""Compares rendered objects: masks secrets, folds noise, finds the changed lines and groups repeated changes."""
