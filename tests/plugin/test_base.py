@@ -44,7 +44,8 @@ def test_a_new_fault_is_reported_beside_an_old_one(change):
 
 def test_it_says_what_is_added_and_removed_and_what_changes_owner(change):
     before = {"apps/web.yaml": app("web"), "apps/db.yaml": app("db")}
-    assert change(before, {"apps/web.yaml": app("shop", "workloads/web")}).json["changes"] == {
+    changes = change(before, {"apps/web.yaml": app("shop", "workloads/web")}).json["changes"]
+    assert {key: changes[key] for key in ("base", "added", "removed", "affected", "moved", "existing")} == {
         "base": "main",
         "added": ["argocd/shop"],
         "removed": ["argocd/web"],

@@ -11,14 +11,16 @@ from gitops_check.argocd.urls import redact
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import decode
 from gitops_check.manifests.lines import LINE_BREAK
+from gitops_check_plugin.reports.credentials import names_credential
 
 NEIGHBOURS = 2
 HIDDEN = "(hidden)"
 _WIDTH = 160
-_WORDS = r"passw|passphrase|pass\b|pwd|secret|token|credential|key\b|private|auth(?!or\b)|bearer|dsn|connection|webhook"
-_SENSITIVE = re.compile(_WORDS, re.IGNORECASE)
-# A sensitive name anywhere in a line, as in flow style, JSON and --flag=value.
-_ASSIGNMENT = re.compile(rf"""(?:{_WORDS})[\w.-]{{0,60}}\\?["']?\s?[:=,]\s*(?=\S)""", re.IGNORECASE)
+# A name with a value anywhere in a line, as in flow style, JSON and --flag=value.
+_ASSIGNMENT = re.compile(r"""([\w./-]+)\\?["']?\s?[:=,]\s*(?=\S)""")
+_NAME = re.compile(r"""name\W*:\W*([\w./-]+)""")
+# No secret is one of these.
+_SWITCHES = ("", "---", "true", "false")
 _KEY = re.compile(r"""([\s#-]*)(["']?[\w./-]+["']?:(?:\s+|$))?""")
 _SECRET_KIND = re.compile(r"""kind\\?["']?:\s*\\?["']?Secret\b""")
 # Keys and tokens under any name: long runs of letters of both cases and digits.
@@ -42,13 +44,16 @@ def excerpt(lines: Sequence[str], line: int) -> list[tuple[int, str]]:
 
 
 def censored(lines: Sequence[str], index: int) -> str:
+    """The line with whatever may be a secret replaced."""
     line = lines[index][: 2 * _WIDTH]
     indent, key = _split(line)
     value = line[len(indent + key) :]
-    if value.strip() not in ("", "---") and _holds_secret(lines, index):
+    if value.strip() not in _SWITCHES and _holds_secret(lines, index):
         return indent + key + HIDDEN
-    if assignment := _ASSIGNMENT.search(line):
-        line = line[: assignment.end()] + HIDDEN
+    for assignment in _ASSIGNMENT.finditer(line):
+        if names_credential(assignment[1]) and line[assignment.end() :].strip() not in _SWITCHES:
+            line = line[: assignment.end()] + HIDDEN
+            break
     return _RANDOM.sub(HIDDEN, redact(line))
 
 
@@ -60,11 +65,11 @@ def _split(line: str) -> tuple[str, str]:
 
 def _holds_secret(lines: Sequence[str], index: int) -> bool:
     keys = [key.strip("\"': \t") for key in _keys_above(lines, index)]
-    if any(_SENSITIVE.search(key) for key in keys):
+    if any(map(names_credential, keys)):
         return True
     # An environment variable or a Helm parameter, whose name stands beside its value.
     beside = lines[max(0, index - 2) : index + 3]
-    if "value" in keys[:2] and any(re.search(rf"name\W*:.*({_WORDS})", each, re.IGNORECASE) for each in beside):
+    if "value" in keys[:2] and any(map(names_credential, _NAME.findall("\n".join(line[:_WIDTH] for line in beside)))):
         return True
     if not any(_SECRET_KIND.search(line) for line in _document(lines, index)):
         return False
@@ -76,7 +81,7 @@ def _holds_secret(lines: Sequence[str], index: int) -> bool:
 def _keys_above(lines: Sequence[str], index: int) -> Iterator[str]:
     """The line's own key and those that enclose it, innermost first."""
     depth = None
-    for line in (lines[each] for each in range(index, -1, -1)):
+    for line in (lines[above] for above in range(index, -1, -1)):
         indent, key = _split(line)
         if key and (depth is None or (len(indent) < depth and "#" not in indent)):
             yield key
@@ -88,7 +93,7 @@ def _keys_above(lines: Sequence[str], index: int) -> Iterator[str]:
 
 def _document(lines: Sequence[str], index: int) -> Iterator[str]:
     for direction in (range(index, -1, -1), range(index + 1, len(lines))):
-        for each in direction:
-            if lines[each].rstrip() == "---":
+        for other in direction:
+            if lines[other].rstrip() == "---":
                 break
-            yield lines[each]
+            yield lines[other]

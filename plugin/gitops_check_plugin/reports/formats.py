@@ -25,5 +25,8 @@ FORMATS = {
     "junit": Format("gitops_check_plugin.reports.junit"),
     "github": Format("gitops_check_plugin.reports.github"),
     "gitlab": Format("gitops_check_plugin.reports.gitlab"),
-    "markdown": Format("gitops_check_plugin.reports.markdown"),
+    "markdown": Format("gitops_check_plugin.reports.markdown.comment"),
+    "html": Format("gitops_check_plugin.reports.html.page"),
+    "yaml": Format("gitops_check_plugin.reports.yaml"),
+    "diff": Format("gitops_check_plugin.reports.diff", needs_base=True),
 }

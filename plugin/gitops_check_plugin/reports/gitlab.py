@@ -2,9 +2,10 @@
 
 from typing import TextIO
 
-from gitops_check_plugin.cli.terminal import printable
+from gitops_check_plugin.cli.terminal import printable_lines
 from gitops_check_plugin.reports.json import dump
-from gitops_check_plugin.reports.report import Report, sentence
+from gitops_check_plugin.reports.report import Report
+from gitops_check_plugin.reports.wording import sentence
 
 _SEVERITIES = {"error": "critical", "warning": "minor", "unverified": "info"}
 
@@ -14,7 +15,7 @@ def write(report: Report, out: TextIO) -> None:
         {
             "type": "issue",
             "check_name": finding.rule,
-            "description": printable(sentence(finding)),
+            "description": "\n".join(printable_lines(sentence(finding))),
             "categories": ["Bug Risk"],
             "severity": _SEVERITIES[finding.severity],
             "fingerprint": fingerprint,

@@ -5,8 +5,11 @@ from typing import Any, TextIO
 
 from gitops_check.base.findings import Finding
 from gitops_check_plugin.cli.terminal import RUNNER_COMMAND
-from gitops_check_plugin.reports.report import Report
+from gitops_check_plugin.reports.diffs.change import ACTIONS, ObjectChange
+from gitops_check_plugin.reports.diffs.images import ImageChange
+from gitops_check_plugin.reports.report import Changes, Report
 
+_APPLICATION_KEYS = ("root", "namespace", "name", "project", "verdict", "cluster", "resources")
 _FINDING_KEYS = ("rule", "severity", "root", "application", "field", "file", "line", "column", "message", "hint")
 
 
@@ -18,11 +21,12 @@ def write(report: Report, out: TextIO) -> None:
         "unreached": report.unreached,
         "revisions": [revision._asdict() for revision in report.revisions],
         "notes": report.notes,
-        "applications": [vars(application) for application in report.applications],
+        "applications": [{key: getattr(entry, key) for key in _APPLICATION_KEYS} for entry in report.applications],
         "findings": [_finding(finding) for finding in report.findings],
+        "suppressed": [_suppressed(finding) for finding in report.suppressed],
     }
-    if changes := report.changes:
-        body["changes"] = {**vars(changes), "moved": [vars(move) for move in changes.moved]}
+    if report.changes:
+        body["changes"] = _changes(report.changes, report.images)
     dump(body, out)
 
 
@@ -37,3 +41,28 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "applications": list(finding.applications or filter(None, [finding.application])),
         "fixable": finding.edit is not None,
     }
+
+
+def _suppressed(finding: Finding) -> dict[str, Any]:
+    """Its `severity` is the one that it would have had."""
+    return _finding(finding) | (vars(finding.suppression) if finding.suppression else {})
+
+
+def _changes(changes: Changes, images: list[ImageChange]) -> dict[str, Any]:
+    return {
+        "base": changes.base,
+        **changes.lists,
+        "moved": [vars(move) for move in changes.moved],
+        "existing": changes.existing,
+        **{action: [_object(change) for change in changes.having(action)] for action in ACTIONS},
+        "images": [
+            _object(image.change) | {"container": image.container, "before": image.before, "after": image.after}
+            for image in images
+        ],
+        "unrendered": [entry._asdict() for entry in changes.unrendered],
+        "switchedOff": [_suppressed(finding) for finding in changes.switched_off],
+    }
+
+
+def _object(change: ObjectChange) -> dict[str, Any]:
+    return {"resource": str(change.resource), "application": change.application, "cluster": change.cluster}

@@ -5,8 +5,9 @@ from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gitops_check.base.findings import Finding
-from gitops_check_plugin.cli.terminal import printable
-from gitops_check_plugin.reports.report import Report, place, sentence
+from gitops_check_plugin.cli.terminal import printable, printable_lines
+from gitops_check_plugin.reports.report import Report
+from gitops_check_plugin.reports.wording import place, sentence
 
 _DEFAULT = "gitops-check"
 
@@ -17,11 +18,11 @@ def write(report: Report, out: TextIO) -> None:
         suite = SubElement(suites, "testsuite", name=printable(root))
         for name, findings in cases.items():
             _fill(SubElement(suite, "testcase", classname=printable(root), name=printable(name)), findings, report)
-    for each in (suites, *suites):
+    for element in (suites, *suites):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
-            each.set(attribute, str(len(each.findall(f".//{tag}"))))
-        if each is not suites:
-            each.set("skipped", str(len(each.findall(".//skipped"))))
+            element.set(attribute, str(len(element.findall(f".//{tag}"))))
+        if element is not suites:
+            element.set("skipped", str(len(element.findall(".//skipped"))))
     indent(suites)
     out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(suites, encoding="unicode")}\n')
 
@@ -41,17 +42,20 @@ def _by_application(report: Report) -> dict[str, dict[str, list[Finding]]]:
 
 def _fill(case: Element, findings: list[Finding], report: Report) -> None:
     def listed(chosen: list[Finding]) -> str:
-        places = (place(report.repository_path(each), each.line) for each in chosen)
-        lines = (f"{at} {each.severity}[{each.rule}] {sentence(each)}" for at, each in zip(places, chosen, strict=True))
-        return "\n".join(printable(line.strip()) for line in lines)
+        return "\n".join(line for finding in chosen for line in printable_lines(_describe(finding, report)))
 
-    failing = [each for each in findings if each.severity in report.fail_on]
+    failing = [finding for finding in findings if finding.severity in report.fail_on]
     if failing:
         failure = SubElement(case, "failure", type=failing[0].rule, message=printable(failing[0].message))
         failure.text = listed(failing)
         if path := report.repository_path(failing[0]):
             case.set("file", printable(path))
-    elif unverified := [each for each in findings if each.severity == "unverified"]:
+    elif unverified := [finding for finding in findings if finding.severity == "unverified"]:
         SubElement(case, "skipped", message=printable(unverified[0].message))
-    if others := [each for each in findings if each.severity not in report.fail_on]:
+    if others := [finding for finding in findings if finding.severity not in report.fail_on]:
         SubElement(case, "system-out").text = listed(others)
+
+
+def _describe(finding: Finding, report: Report) -> str:
+    where = place(report.repository_path(finding), finding.line)
+    return f"{where} {finding.severity}[{finding.rule}] {sentence(finding)}".strip()

@@ -9,8 +9,11 @@ from typing import TextIO
 
 from gitops_check_plugin.cli.arguments import Options, Output
 from gitops_check_plugin.cli.errors import CannotRun
+from gitops_check_plugin.cli.selection import Selection
 from gitops_check_plugin.cli.terminal import say
+from gitops_check_plugin.reports.filters import narrowed
 from gitops_check_plugin.reports.formats import FORMATS
+from gitops_check_plugin.reports.overview import nothing_checked
 from gitops_check_plugin.reports.report import Report
 
 
@@ -31,8 +34,10 @@ def opened(output: Output) -> Iterator[TextIO]:
 
 def publish(report: Report, options: Options) -> int:
     """Writes the report in every format, and gives the exit status."""
+    if selection := Selection(options.application, options.project, options.selector):
+        report = narrowed(report, selection)
     if Output("text") not in options.output:
-        for note in report.notes:
+        for note in filter(None, [*report.notes, nothing_checked(report)]):
             say(note)
     # Files first, so that a closed pipe does not lose them.
     for output in sorted(options.output, key=lambda output: output.file is None):

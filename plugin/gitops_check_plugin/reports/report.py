@@ -4,17 +4,31 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from gitops_check.base.findings import Finding
+from gitops_check.manifests.shapes import Json
 from gitops_check_plugin.cli.terminal import count
+from gitops_check_plugin.reports.causes import Cause, causes
+from gitops_check_plugin.reports.diffs.change import Action, ObjectChange
+from gitops_check_plugin.reports.diffs.images import ImageChange, image_changes
+from gitops_check_plugin.reports.wording import Reach
+from gitops_check_plugin.reports.wording import some as some
+
+if TYPE_CHECKING:
+    from gitops_check_plugin.reports.diffs.grouping import Diff
+
+VERDICTS = ("pass", "fail", "unverified")
 
 
 @dataclass(frozen=True)
 class RootEntry:
+    """The entry points of one Argo CD instance."""
+
     name: str
     paths: Sequence[str] = ()
     values: Sequence[str] = ()
@@ -23,12 +37,23 @@ class RootEntry:
 
 @dataclass(frozen=True)
 class ApplicationEntry:
+    """One checked Application of one root."""
+
     root: str | None
     namespace: str
     name: str
     verdict: str
     cluster: str | None
     resources: Sequence[str]
+    project: str = ""
+    labels: Mapping[str, Any] = field(default_factory=dict)
+    # As namespace/name: the Applications that render it, and the ApplicationSet that generates it.
+    parents: tuple[str, ...] = ()
+    application_set: str | None = None
+    # Every source rendered.
+    complete: bool = True
+    # Loads its objects whole, as Argo CD would apply them.
+    objects: Callable[[], Iterable[Json]] = tuple
 
     @property
     def id(self) -> str:
@@ -36,6 +61,8 @@ class ApplicationEntry:
 
 
 class RevisionEntry(NamedTuple):
+    """What a repository was read from."""
+
     repository: str
     # "the working tree", "tag v1.0.0"
     title: str
@@ -53,6 +80,14 @@ class Move:
     after: str
 
 
+class Unrendered(NamedTuple):
+    """An Application whose objects cannot be compared, because it did not render on one side or on both."""
+
+    application: str
+    side: Literal["before", "after", "both"]
+    root: str | None = None
+
+
 @dataclass(eq=False, repr=False)
 class Changes:
     """What is different since --base. Applications are named as namespace/name."""
@@ -64,6 +99,17 @@ class Changes:
     moved: list[Move] = field(default_factory=list)
     # Findings that the base has too, and that the report therefore leaves out.
     existing: int = 0
+    objects: list[ObjectChange] = field(default_factory=list)
+    unrendered: list[Unrendered] = field(default_factory=list)
+    # The suppressed findings that would be reported but for a setting or annotation that this change brings.
+    switched_off: list[Finding] = field(default_factory=list)
+    # The Applications that only the base has, so that a filter can choose among them too.
+    former: list[ApplicationEntry] = field(default_factory=list)
+    # How many Applications --only-changed left unchecked.
+    skipped: int = 0
+
+    def having(self, action: Action) -> list[ObjectChange]:
+        return [change for change in self.objects if change.action == action]
 
     @property
     def lists(self) -> dict[str, list[str]]:
@@ -72,6 +118,8 @@ class Changes:
 
 @dataclass(eq=False, repr=False)
 class Report:
+    """The outcome of one `check` or `audit`."""
+
     # The repository's root, to which CI systems want paths to be relative.
     top: Path
     # Where knowledge of the cluster came from: "context prod", "snapshot cluster.json", or None for the files.
@@ -83,23 +131,58 @@ class Report:
     revisions: list[RevisionEntry] = field(default_factory=list)
     applications: list[ApplicationEntry] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    # Findings that a setting or an annotation dropped or lowered.
+    suppressed: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # An audit sums up each project.
+    by_project: bool = False
     changes: Changes | None = None
 
     @property
     def failed(self) -> bool:
         return any(finding.severity in self.fail_on for finding in self.findings)
 
+    @cached_property
+    def causes(self) -> list[Cause]:
+        return causes(self.findings)
+
+    @cached_property
+    def images(self) -> list[ImageChange]:
+        return list(image_changes(self.changes.objects)) if self.changes else []
+
+    @cached_property
+    def diff(self) -> "Diff":
+        from gitops_check_plugin.reports.diffs.grouping import compute_diff
+
+        return compute_diff(self.changes.objects if self.changes else ())
+
+    @property
+    def checked_nothing(self) -> bool:
+        """With --base, a change may rightly reach no Application, or remove the last one."""
+        return not self.applications and not (self.changes and (self.changes.removed or self.changes.skipped))
+
+    @property
+    def outcome(self) -> str:
+        return "failed" if self.failed else "nothing was checked" if self.checked_nothing else "passed"
+
     @property
     def summary(self) -> str:
+        """Findings are counted as the reader sees them, one for each cause."""
         verdicts = Counter(application.verdict for application in self.applications)
-        severities = Counter(finding.severity for finding in self.distinct)
-        split = ", ".join(f"{verdicts[each]} {each}" for each in ("pass", "fail", "unverified") if verdicts[each])
+        severities = Counter(cause.severity for cause in self.causes)
+        split = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS if verdicts[verdict])
+        suppressed = f", {len(causes(self.suppressed))} suppressed" if self.suppressed else ""
+        deleted = len(self.changes.having("deleted")) if self.changes else 0
         return (
             f"{count(len(self.applications), 'Application')}{': ' if split else ''}{split}. "
-            f"{count(severities['error'], 'new error' if self.changes else 'error')}, "
-            f"{count(severities['warning'], 'warning')}, {severities['unverified']} unverified."
+            f"{'New: ' if self.changes else ''}{count(severities['error'], 'error')}, "
+            f"{count(severities['warning'], 'warning')}, {count(severities['unverified'], 'unverified finding')}"
+            f"{suppressed}." + (f" {count(deleted, 'object')} will be deleted." if deleted else "")
         )
+
+    def who(self, reach: Reach) -> str:
+        """The roots are named only if there is more than one."""
+        return reach.describe(with_roots=len(self.roots) > 1)
 
     def repository_path(self, finding: Finding) -> str | None:
         """None for standard input and for a file in another checkout, which no CI system can show."""
@@ -108,37 +191,10 @@ class Report:
         path = Path(finding.file).parent.resolve() / Path(finding.file).name
         return path.relative_to(self.top).as_posix() if path.is_relative_to(self.top) else None
 
-    @property
-    def distinct(self) -> dict[Finding, list[str]]:
-        """Each finding once, with the roots that have it: environments share most of their faults."""
-        found: dict[Finding, list[str]] = {}
-        for finding in self.findings:
-            found.setdefault(replace(finding, root=None), []).extend(filter(None, [finding.root]))
-        return found
-
     def fingerprinted(self) -> Iterator[tuple[Finding, str]]:
-        """Each distinct finding with a key of its own, which survives rewording and moved lines."""
+        """Each finding with a key that survives rewording and moved lines. One that roots share is given once."""
         seen: Counter[str] = Counter()
-        for finding in self.distinct:
+        for finding in dict.fromkeys(replace(finding, root=None) for finding in self.findings):
             identity = json.dumps(finding.identity)
             seen[identity] += 1
             yield finding, hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()[:32]
-
-
-def some(names: Sequence[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def concerned(finding: Finding) -> str:
-    """The Application that a finding is about or, where one cause was merged, the first few and their number."""
-    return some(finding.applications) or finding.application or ""
-
-
-def sentence(finding: Finding) -> str:
-    """A whole finding for formats that have one field of text."""
-    who = concerned(finding)
-    return f"{who}{': ' if who else ''}{finding.message}" + (f" (fix: {finding.hint})" if finding.hint else "")
-
-
-def place(file: str | None, line: int | None) -> str:
-    return f"{file}:{line}" if file and line else file or ""

@@ -7,9 +7,10 @@ from urllib.parse import quote
 from gitops_check import __version__
 from gitops_check.base.findings import Finding
 from gitops_check.rules.catalogue import RULES
-from gitops_check_plugin.cli.terminal import printable
+from gitops_check_plugin.cli.terminal import printable_lines
 from gitops_check_plugin.reports.json import dump
-from gitops_check_plugin.reports.report import Report, sentence
+from gitops_check_plugin.reports.report import Report
+from gitops_check_plugin.reports.wording import sentence
 
 _LEVELS = {"error": "error", "warning": "warning", "unverified": "note"}
 
@@ -37,7 +38,7 @@ def write(report: Report, out: TextIO) -> None:
 
 def _message(text: str) -> dict[str, str]:
     """Even in SARIF's plain text, [text](target) is a link and {0} a placeholder."""
-    return {"text": re.sub(r"\{(\d+)\}", r"{{\1}}", printable(text).replace("](", "\\]("))}
+    return {"text": re.sub(r"\{(\d+)\}", r"{{\1}}", "\n".join(printable_lines(text)).replace("](", "\\]("))}
 
 
 def _result(report: Report, finding: Finding, fingerprint: str) -> dict[str, Any]:

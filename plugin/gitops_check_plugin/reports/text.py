@@ -1,45 +1,59 @@
-"""For a person at a terminal."""
+"""For a person at a terminal. The worst comes last, where it stays on the screen."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TextIO
 
 from gitops_check.base.findings import Finding
-from gitops_check_plugin.cli.terminal import COLOURS, Painter, count
+from gitops_check_plugin.cli.terminal import COLOURS, Painter, count, printable_lines
+from gitops_check_plugin.reports import overview
+from gitops_check_plugin.reports.causes import Cause
 from gitops_check_plugin.reports.excerpt import excerpt, lines_of
-from gitops_check_plugin.reports.report import Changes, Report, RootEntry, concerned, place, some
+from gitops_check_plugin.reports.report import Changes, Report, RootEntry
+from gitops_check_plugin.reports.wording import place, some
 
 # Longer lists are cut; JSON has them whole.
-_LISTED = 8
+_CONTEXT_LINES = 5
+_VARIANTS = 3
+_NAMES = 8
+_ITEMS = 40
 
 
 def write(report: Report, out: TextIO) -> None:
     paint = Painter(out)
-    blocks = [[paint(line, "dim") for line in _context(report)]]
-    # The worst come last, where they stay on the screen.
-    roots = report.distinct
-    findings = sorted(roots, key=lambda each: ("unverified", "warning", "error").index(each.severity))
     read = functools.lru_cache(maxsize=8)(lines_of)
-    blocks += [list(_finding(each, roots[each] if len(report.roots) > 1 else [], paint, read)) for each in findings]
-    if report.changes:
-        blocks.append([paint(line) for line in _changes(report.changes)])
-    closing = [paint(report.summary, "red" if report.failed else "bold")]
-    if fixable := sum(finding.edit is not None for finding in findings):
-        closing.append(f"--fix mends {count(fixable, 'finding')}; --diff shows how.")
-    out.write("\n\n".join("\n".join(block) for block in (*blocks, closing)) + "\n")
+    causes = sorted(report.causes, key=lambda cause: ("unverified", "warning", "error").index(cause.severity))
+    sections = [*reversed(overview.run_sections(report)), *reversed(overview.change_sections(report))]
+    blocks = [
+        [paint(line, "dim") for line in _context(report)],
+        *(list(_cause(cause, report, paint, read)) for cause in causes),
+        [paint(line) for line in _changes(report.changes)] if report.changes else [],
+        *(list(_section(section, paint)) for section in sections),
+        list(_closing(report, paint)),
+    ]
+    out.write("\n\n".join("\n".join(block) for block in blocks if block) + "\n")
 
 
 def _context(report: Report) -> Iterator[str]:
     yield f"cluster: {report.cluster or 'none, so the files are all that is known'}"
-    yield from (f"root: {_root(root)}" for root in report.roots)
+    yield from _few("root", [_root(root) for root in report.roots])
+    if len(report.roots) > _CONTEXT_LINES and (guessed := [root.name for root in report.roots if root.guessed]):
+        yield f"only guesses, so they give no errors: {some(guessed)}"
     if report.unreached:
         yield f"not checked, since no root leads there: {some(report.unreached)}"
-    for each in report.revisions[:_LISTED]:
-        commit = f" ({each.revision[:12]})" if each.revision and each.revision[:7] not in each.title else ""
-        yield f"read: {each.repository} from {each.title}{f', as branch {each.branch}' if each.branch else commit}"
-    if len(report.revisions) > _LISTED:
-        yield f"read: {len(report.revisions) - _LISTED} more, which -o json lists"
+    read = []
+    for entry in report.revisions:
+        commit = f" ({entry.revision[:12]})" if entry.revision and entry.revision[:7] not in entry.title else ""
+        read.append(f"{entry.repository} from {entry.title}{f', as branch {entry.branch}' if entry.branch else commit}")
+    yield from _few("read", read)
     yield from (f"note: {note}" for note in report.notes)
+
+
+def _few(label: str, lines: Sequence[str]) -> Iterator[str]:
+    shown = lines if len(lines) <= _CONTEXT_LINES else lines[: _CONTEXT_LINES - 2]
+    yield from (f"{label}: {line}" for line in shown)
+    if len(shown) < len(lines):
+        yield f"{label}: {len(lines) - len(shown)} more, which -o json lists"
 
 
 def _root(root: RootEntry) -> str:
@@ -49,28 +63,56 @@ def _root(root: RootEntry) -> str:
     return f"{root.name} ({'; '.join(details)})" if details else root.name
 
 
-def _finding(finding: Finding, roots: list[str], paint: Painter, read: Callable[[str], list[str]]) -> Iterator[str]:
-    colour = COLOURS[finding.severity]
-    yield f"{paint(f'{finding.severity}[{finding.rule}]', colour)} {paint(finding.message, 'bold')}"
-    root = f"in {some(roots)}" if roots else ""
-    where = (place(finding.file, finding.line), concerned(finding), finding.field, root)
-    if any(where):
+def _cause(cause: Cause, report: Report, paint: Painter, read: Callable[[str], list[str]]) -> Iterator[str]:
+    first, colour = cause.first, COLOURS[cause.severity]
+    yield f"{paint(f'{first.severity}[{first.rule}]', colour)} {paint(cause.headline, 'bold')}"
+    if where := "  ".join(filter(None, (place(first.file, first.line), report.who(cause.reach), first.field))):
         # A CI runner would take a line that starts with a name such as ::x for a command.
-        yield "  at " + paint("  ".join(filter(None, where)))
-    if finding.file and finding.line and finding.severity != "unverified":
-        lines = excerpt(read(finding.file), finding.line)
+        yield f"  at {paint(where)}"
+    if cause.example:
+        yield f"  for example: {paint(cause.example)}"
+    if first.file and first.line and first.severity != "unverified":
+        lines = excerpt(read(first.file), first.line)
         for number, text in lines:
-            chosen = number == finding.line
+            chosen = number == first.line
             row = f"{'>' if chosen else ' '} {number:{len(str(lines[-1][0]))}} | {text}".rstrip()
             yield "  " + paint(row, colour if chosen else "dim")
+    yield from _fix(first, "  ", paint)
+    for variant in cause.variants[:_VARIANTS]:
+        moved = place(variant.file, variant.line) if (variant.file, variant.line) != (first.file, first.line) else ""
+        yield f"  also {paint(' '.join(filter(None, (moved, variant.application))))}: {paint(variant.message)}"
+        yield from _fix(variant, "    ", paint) if variant.hint != first.hint else ()
+    if len(cause.variants) > _VARIANTS:
+        yield f"  and {len(cause.variants) - _VARIANTS} more like these, which -o json lists"
+    if cause.elsewhere:
+        yield f"  also at {paint(some([place(finding.file, finding.line) for finding in cause.elsewhere]))}"
+
+
+def _fix(finding: Finding, indent: str, paint: Painter) -> Iterator[str]:
     if finding.hint:
-        yield f"  {paint('fix:', 'green')} {paint(finding.hint)}"
+        advice, *to_paste = printable_lines(finding.hint)
+        yield f"{indent}{paint('fix:', 'green')} {advice}"
+        # Not indented, because in YAML that would change what they mean.
+        yield from (paint(line, "green") for line in to_paste)
 
 
 def _changes(changes: Changes) -> Iterator[str]:
-    quiet = not any(changes.lists.values()) and not changes.moved
-    yield f"Since {changes.base}:{' no Application changes.' if quiet else ''}"
-    yield from (f"  {title}: {', '.join(names)}" for title, names in changes.lists.items() if names)
-    yield from (f"  changes owner: {move.resource} from {move.before} to {move.after}" for move in changes.moved)
-    if changes.existing:
-        yield f"  not shown: {count(changes.existing, 'finding')} that {changes.base} has too"
+    yield f"Since {changes.base}:"
+    yield from (f"  {title}: {some(names, _NAMES)}" for title, names in changes.lists.items() if names)
+    yield from (f"  {line}" for line in (overview.totals(changes), *overview.left_out(changes)))
+
+
+def _section(section: overview.Section, paint: Painter) -> Iterator[str]:
+    yield paint(f"{section.title}:", COLOURS[section.tone] if section.tone else "bold")
+    for item in section.items[:_ITEMS]:
+        yield f"  - {paint(item.what)}  {paint(item.where, 'dim')}".rstrip()
+    if len(section.items) > _ITEMS:
+        yield f"  and {len(section.items) - _ITEMS} more, which -o json lists"
+
+
+def _closing(report: Report, paint: Painter) -> Iterator[str]:
+    yield paint(report.summary, "red" if report.failed else "bold")
+    if warning := overview.nothing_checked(report):
+        yield paint(f"WARNING: {warning}", "yellow")
+    if fixable := sum(any(finding.edit for finding in cause.findings) for cause in report.causes):
+        yield f"--fix corrects the quotes of {count(fixable, 'finding')}; --diff shows how."

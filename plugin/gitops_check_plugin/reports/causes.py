@@ -1,0 +1,92 @@
+"""Merges the findings that have one cause, across Applications and roots, for the formats that people read."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from gitops_check.base.findings import Finding, Severity
+from gitops_check_plugin.cli.terminal import count
+from gitops_check_plugin.reports.wording import Reach
+
+# Their subject is missing for everyone who names it, so supplying it once fixes every such line.
+_MISSING_FOR_ALL = ("project-missing", "repo-missing", "kind-unknown", "namespace-missing")
+
+
+@dataclass(frozen=True, eq=False)
+class Cause:
+    """Findings that one change would fix. The first stands for all."""
+
+    findings: Sequence[Finding]
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def severity(self) -> Severity:
+        return self.first.severity
+
+    @cached_property
+    def reach(self) -> Reach:
+        return Reach(
+            (finding.root, name) for finding in self.findings for name in finding.applications or [finding.application]
+        )
+
+    @property
+    def headline(self) -> str:
+        if not self._summed_up:
+            return self.first.message
+        kinds = {finding.kind for finding in self.findings}
+        return f"{count(self.reach.size, kinds.pop() if len(kinds) == 1 else 'object')} unverified: {self.first.cause}"
+
+    @property
+    def example(self) -> str | None:
+        """The first finding's own message, where the headline sums up many."""
+        return self.first.message if self._summed_up and self.first.message != self.first.cause else None
+
+    @cached_property
+    def variants(self) -> list[Finding]:
+        """The other findings that have something to add: each is shown unless it would only repeat a line."""
+        lines: dict[tuple[str, str | None], Finding] = {}
+        for finding in self.findings:
+            lines.setdefault(("" if self._summed_up else finding.message, finding.hint), finding)
+        return list(lines.values())[1:]
+
+    @cached_property
+    def elsewhere(self) -> list[Finding]:
+        """One finding for each further line that has the fault."""
+        places = {(finding.file, finding.line): finding for finding in self.findings if finding.file}
+        shown = {(finding.file, finding.line) for finding in (self.first, *self.variants)}
+        return [] if self._summed_up else [finding for place, finding in places.items() if place not in shown]
+
+    @property
+    def _summed_up(self) -> bool:
+        return _by_cause(self.first) and self.reach.size > 1
+
+
+def causes(findings: Sequence[Finding]) -> list[Cause]:
+    # Where one Application has several faults at one line, such as that of a remote chart, the line is not their cause.
+    per_line = Counter((_line(finding), finding.root, finding.application) for finding in findings)
+    crowded = {line for (line, _, _), number in per_line.items() if number > 1}
+    groups: dict[Hashable, list[Finding]] = {}
+    for finding in findings:
+        key: Hashable
+        if _by_cause(finding):
+            key = finding.reason or finding.cause
+        elif finding.rule in _MISSING_FOR_ALL and finding.subject:
+            key = finding.subject
+        elif finding.line and (finding.edit or _line(finding) not in crowded):
+            key = _line(finding)
+        else:
+            key = _line(finding), finding.field, finding.subject
+        groups.setdefault((finding.rule, finding.severity, key), []).append(finding)
+    return [Cause(group) for group in groups.values()]
+
+
+def _by_cause(finding: Finding) -> bool:
+    return finding.severity == "unverified" and bool(finding.cause)
+
+
+def _line(finding: Finding) -> Hashable:
+    return finding.rule, finding.file, finding.line, finding.column

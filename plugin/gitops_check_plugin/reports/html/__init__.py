@@ -1,0 +1,1 @@
+"""One self-contained page, which loads nothing from anywhere."""

@@ -1,0 +1,131 @@
+"""Fills the page's template."""
+
+import base64
+import hashlib
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib.resources import files
+from typing import TextIO
+
+import jinja2
+from markupsafe import Markup
+
+from gitops_check import __version__
+from gitops_check.base.findings import Finding
+from gitops_check.base.text import as_text
+from gitops_check_plugin.cli.terminal import printable_lines
+from gitops_check_plugin.reports import overview
+from gitops_check_plugin.reports.causes import Cause
+from gitops_check_plugin.reports.diffs.change import ObjectChange
+from gitops_check_plugin.reports.diffs.grouping import ObjectDiff, compute_diff
+from gitops_check_plugin.reports.diffs.words import marked
+from gitops_check_plugin.reports.excerpt import excerpt, lines_of
+from gitops_check_plugin.reports.html.ownership import ownership
+from gitops_check_plugin.reports.report import ApplicationEntry, Report
+from gitops_check_plugin.reports.wording import place
+
+# A longer diff starts collapsed.
+_OPEN_ROWS = 200
+
+
+@dataclass
+class Card:
+    """What the page says of one Application."""
+
+    anchor: str
+    root: str | None
+    id: str
+    # None for one that only the base has.
+    entry: ApplicationEntry | None = None
+    # Each is an anchor and what it leads to.
+    causes: list[tuple[str, Cause]] = field(default_factory=list)
+    diffs: list[tuple[str, ObjectDiff, ObjectChange]] = field(default_factory=list)
+    orphaned: list[ObjectChange] = field(default_factory=list)
+    unrendered: bool = False
+
+    @property
+    def verdict(self) -> str:
+        return self.entry.verdict if self.entry else "removed"
+
+    @property
+    def changed(self) -> int:
+        return len(self.diffs) + len(self.orphaned)
+
+    @property
+    def quiet(self) -> bool:
+        return not (self.causes or self.changed or self.unrendered)
+
+
+def write(report: Report, out: TextIO) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        finalize=_safe_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    read = lru_cache(maxsize=8)(lines_of)
+
+    def excerpt_of(finding: Finding) -> list[tuple[int, str]]:
+        shown = finding.file and finding.line and finding.severity != "unverified"
+        return excerpt(read(finding.file or ""), finding.line or 0) if shown else []
+
+    cards, noise = _cards(report), set(report.diff.only_folded)
+    style, script = _asset("page.css"), _asset("page.js")
+    page = environment.get_template("page.html").generate(
+        report=report,
+        cards=sorted(cards.values(), key=lambda card: (card.verdict != "fail", not card.changed, card.quiet, card.id)),
+        card_of=cards,
+        trees=ownership(report),
+        overview=overview,
+        marked=marked,
+        excerpt=excerpt_of,
+        place=lambda finding: place(report.repository_path(finding) or finding.file, finding.line),
+        is_noise=lambda diff: noise.issuperset(diff.changes),
+        is_long=lambda diff: sum(len(hunk.rows) for hunk in diff.hunks) > _OPEN_ROWS,
+        style=Markup(style),
+        script=Markup(script),
+        policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
+        version=__version__,
+    )
+    out.writelines(page)
+
+
+def _cards(report: Report) -> dict[tuple[str | None, str], Card]:
+    cards: dict[tuple[str | None, str], Card] = {}
+
+    def card(root: str | None, id: str) -> Card:
+        return cards.setdefault((root, id), Card(f"app-{len(cards)}", root, id))
+
+    for entry in report.applications:
+        card(entry.root, entry.id).entry = entry
+    for number, cause in enumerate(report.causes):
+        for root, id in dict.fromkeys((finding.root, finding.application) for finding in cause.findings):
+            if id and (root, id) in cards:
+                cards[root, id].causes.append((f"finding-{number}", cause))
+    if changes := report.changes:
+        for number, diff in enumerate(compute_diff(changes.objects, fold=False).objects):
+            for change in diff.changes:
+                card(change.root, change.application).diffs.append((f"diff-{number}", diff, change))
+        for change in changes.having("orphaned"):
+            card(change.root, change.application).orphaned.append(change)
+        for unrendered in changes.unrendered:
+            card(unrendered.root, unrendered.application).unrendered = True
+    return cards
+
+
+def _asset(name: str) -> str:
+    return as_text(files(__package__).joinpath(name).read_bytes())
+
+
+def _safe_text(value: object) -> object:
+    """Escaping for HTML leaves control characters and the marks that reorder text as they are."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return "\t".join("\n".join(printable_lines(part)) for part in value.split("\t"))
+    return value
+
+
+def _digest(text: str) -> str:
+    """The page's policy lets only its own style and script run, by their digests."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

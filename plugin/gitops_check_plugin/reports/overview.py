@@ -1,0 +1,175 @@
+"""What a reviewer should know before reading a diff, as titled lists that each format lays out in its own way."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+
+from gitops_check.argocd.secrets import IN_CLUSTER
+from gitops_check.base.findings import Finding
+from gitops_check_plugin.cli.terminal import count
+from gitops_check_plugin.reports.causes import causes
+from gitops_check_plugin.reports.diffs.change import ACTIONS, ObjectChange
+from gitops_check_plugin.reports.diffs.images import describe
+from gitops_check_plugin.reports.report import Changes, Report, Unrendered
+from gitops_check_plugin.reports.wording import Reach, some
+
+if TYPE_CHECKING:
+    from gitops_check_plugin.reports.diffs.grouping import Diff
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
+
+# Listed first, so that no folded list hides them.
+_COSTLY = ("Namespace", "PersistentVolume", "PersistentVolumeClaim", "CustomResourceDefinition", "Application")
+_SIDES = {
+    "after": "not rendered after the change",
+    "before": "not rendered at the base",
+    "both": "rendered on neither side",
+}
+
+
+class Item(NamedTuple):
+    """One line of a list. Both parts may hold a repository's text."""
+
+    what: str
+    where: str = ""
+
+
+class Section(NamedTuple):
+    """A list under a title of our own words."""
+
+    title: str
+    items: Sequence[Item]
+    tone: Literal["error", "warning", "unverified"] | None = None
+
+
+def change_sections(report: Report) -> list[Section]:
+    """The most important first."""
+    if not (changes := report.changes):
+        return []
+    deleted, orphaned = changes.having("deleted"), changes.having("orphaned")
+    moves = [Item(move.resource, f"from {move.before} to {move.after}") for move in changes.moved]
+    sections = [
+        Section(f"Argo CD will delete {count(len(deleted), 'object')}", _objects(deleted, report), "error"),
+        Section("This change switches off its own findings", _suppressed(changes.switched_off, report), "warning"),
+        Section(f"{count(len(orphaned), 'object')} will be left with no owner", _objects(orphaned, report), "warning"),
+        Section("Not compared, so what changes there is unknown", _unrendered(changes, report), "unverified"),
+        Section("Images", _images(report)),
+        Section("Objects that change owner", moves),
+    ]
+    return [section for section in sections if section.items]
+
+
+def run_sections(report: Report) -> list[Section]:
+    """Those that need no --base."""
+    switched_off = set(report.changes.switched_off if report.changes else ())
+    suppressed = [finding for finding in report.suppressed if finding not in switched_off]
+    sections = [
+        Section("By project", _projects(report) if report.by_project else ()),
+        Section("Suppressed", _suppressed(suppressed, report)),
+    ]
+    return [section for section in sections if section.items]
+
+
+def totals(changes: Changes) -> str:
+    actions = Counter(change.action for change in changes.objects)
+    if counted := ", ".join(f"{actions[action]} {action}" for action in reversed(ACTIONS) if actions[action]):
+        return f"Objects: {counted}."
+    if changes.unrendered:
+        return "No object changes in the Applications that could be compared."
+    return "No object changes." if any(changes.lists.values()) or changes.moved else "No Application changes."
+
+
+def left_out(changes: Changes) -> Iterator[str]:
+    if changes.existing:
+        yield f"Not shown: {count(changes.existing, 'finding')} that the base has too."
+    if changes.skipped:
+        yield f"Not checked: {count(changes.skipped, 'Application')} that the change cannot reach."
+
+
+def folded(diff: "Diff") -> str:
+    """Counts what the diff does not show. Empty if it shows everything."""
+    if not diff.folded:
+        return ""
+    text = f"Folded: {', '.join(count(number, kind) for kind, number in sorted(diff.folded.items()))}."
+    if diff.only_folded:
+        text += f" Nothing else changes in {count(len(diff.only_folded), 'object')}"
+        text += f", but the pods of {len(diff.restarting)} will be replaced." if diff.restarting else "."
+    return text
+
+
+def nothing_checked(report: Report) -> str:
+    """Empty unless no Application was checked."""
+    if not report.checked_nothing:
+        return ""
+    if any(finding.hint for finding in report.findings):
+        return "No Application was checked. The fix under each finding says what to supply."
+    return (
+        "No Application was checked. Name the files that hold them, list the roots in .gitops-check.yaml, "
+        "or supply the cluster with --context or --snapshot."
+    )
+
+
+def where(changes: Sequence[ObjectChange], report: Report) -> str:
+    """The Applications and roots, and the cluster if there is only one and it is not Argo CD's own."""
+    clusters = {change.cluster for change in changes}
+    cluster = f" on {clusters.pop()}" if len(clusters) == 1 and not clusters & {IN_CLUSTER, ""} else ""
+    return report.who(Reach((change.root, change.application) for change in changes)) + cluster
+
+
+def titles(changes: Sequence[ObjectChange]) -> str:
+    names = list(dict.fromkeys(change.resource.title for change in changes))
+    return names[0] if len(names) == 1 else f"{len(changes)} objects: {some(names)}"
+
+
+def _grouped(pairs: Iterable[tuple[Key, Value]]) -> Iterable[tuple[Key, list[Value]]]:
+    groups: dict[Key, list[Value]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups.items()
+
+
+def _objects(changes: Sequence[ObjectChange], report: Report) -> list[Item]:
+    ordered = sorted(changes, key=lambda change: (change.resource.kind not in _COSTLY, change.resource[1:]))
+    groups = _grouped((change.resource, change) for change in ordered)
+    return [
+        Item(key.title + (f" ({len(same)} times)" if same[1:] else ""), where(same, report)) for key, same in groups
+    ]
+
+
+def _images(report: Report) -> list[Item]:
+    ordered = sorted(report.images, key=lambda image: (image.before is None, image.after))
+    groups = _grouped((describe(image.before, image.after), image.change) for image in ordered)
+    return [Item(text, where(changes, report)) for text, changes in groups]
+
+
+def _unrendered(changes: Changes, report: Report) -> list[Item]:
+    sides: dict[str, list[Unrendered]] = dict(_grouped((entry.side, entry) for entry in changes.unrendered))
+    return [
+        Item(text, report.who(Reach((entry.root, entry.application) for entry in sides[side])))
+        for side, text in _SIDES.items()
+        if side in sides
+    ]
+
+
+def _suppressed(findings: Sequence[Finding], report: Report) -> list[Item]:
+    items = []
+    for cause in causes(findings):
+        if how := cause.first.suppression:
+            by = f"{how.action} by {how.setting}" + (f": {how.reason}" if how.reason else "")
+            what = f"{how.severity}[{cause.first.rule}] {cause.headline}"
+            items.append(Item(what, f"{report.who(cause.reach)} ({by})".strip()))
+    return items
+
+
+def _projects(report: Report) -> list[Item]:
+    """Those with failures first, each with the Applications that fail."""
+    rows = []
+    for project, entries in _grouped((entry.project or "(none)", entry) for entry in report.applications):
+        verdicts = Counter(entry.verdict for entry in entries)
+        split = ", ".join(
+            f"{verdicts[verdict]} {verdict}" for verdict in ("fail", "unverified", "pass") if verdicts[verdict]
+        )
+        failing = some([entry.id for entry in entries if entry.verdict == "fail"])
+        rows.append((-verdicts["fail"], -verdicts["unverified"], Item(f"{project}: {split}", failing)))
+    return [item for _, _, item in sorted(rows)]
