@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from gitops_check.argocd.schema import APPLICATION
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import FieldPath
+from gitops_check.base.schema import Mismatch, mismatches
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at, texts_at
 
@@ -58,6 +60,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Application:
+    """An Application's manifest, with the defaults and the order of precedence that the controller applies."""
+
     body: Json
     # Where it lives, which its file may leave to a parent or to kubectl.
     namespace: str
@@ -77,6 +81,16 @@ class Application:
     def instance_name(self, argocd_namespace: str) -> str:
         """Its name in tracking markers."""
         return self.name if self.namespace == argocd_namespace else f"{self.namespace}_{self.name}"
+
+    @cached_property
+    def mismatches(self) -> list[Mismatch]:
+        """Where it differs from the schema of an Application."""
+        return list(mismatches(self.body, APPLICATION))
+
+    @property
+    def has_expected_shape(self) -> bool:
+        """Every required field is there and every field has its type, so that what they say can be judged."""
+        return all(mismatch.problem == "unknown" for mismatch in self.mismatches)
 
     @cached_property
     def spec(self) -> Json:
@@ -100,6 +114,18 @@ class Application:
 
     def annotation(self, name: str) -> str:
         return text_at(self.body, "metadata", "annotations", name)
+
+    def annotation_words(self, name: str) -> list[str]:
+        """An annotation that holds a list, with commas or spaces between its items."""
+        return self.annotation(name).replace(",", " ").split()
+
+    @property
+    def labels(self) -> Json:
+        return map_at(self.body, "metadata", "labels")
+
+    @property
+    def sync_options(self) -> list[str]:
+        return texts_at(self.spec, "syncPolicy", "syncOptions")
 
     @property
     def finalizers(self) -> list[str]:

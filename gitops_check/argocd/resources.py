@@ -18,6 +18,8 @@ _DELETE_HOOKS = {"PreDelete", "PostDelete", "pre-delete", "post-delete"}
 
 @dataclass(frozen=True, slots=True)
 class Resource:
+    """A rendered object in its final namespace, and what a sync does with it."""
+
     key: ResourceKey
     manifest: Manifest
     # Which of the Application's sources rendered it.

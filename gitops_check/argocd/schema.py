@@ -83,3 +83,4 @@ APPLICATION = {
         },
     },
 }
+APPLICATION_SPEC = APPLICATION["spec!"]

@@ -1,6 +1,5 @@
 """What a check reports."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -66,19 +65,3 @@ class Finding:
     @property
     def identity(self) -> tuple[str, str | None, str]:
         return (self.rule, self.application, self.subject)
-
-
-def introduced(before: Iterable[Finding], after: Iterable[Finding]) -> list[Finding]:
-    """The findings that name an object or an offending value that none did before, or that have become errors."""
-    old = {part for finding in before for part in _parts(finding)}
-    old |= {(*part[:-1], False) for part in old}
-    return [finding for finding in after if not old.issuperset(_parts(finding))]
-
-
-def _parts(finding: Finding) -> list[tuple[object, ...]]:
-    # A conflict is the same whichever side is blamed for it.
-    return [
-        (finding.rule, frozenset((application, finding.other)), subject, finding.severity == "error")
-        for application in finding.applications or [finding.application]
-        for subject in (finding.subject, *finding.more_subjects)
-    ]

@@ -1,1 +1,1 @@
-"""The one pipeline: expand children, index owners, judge."""
+"""The engine's flow: expand, render, evaluate, finish. The front ends enter it through checker.py."""

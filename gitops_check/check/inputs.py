@@ -1,7 +1,9 @@
 """What a check starts from."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import Json
 from gitops_check.sources.tree import Tree
 
@@ -48,3 +50,10 @@ class Root:
     namespace: str | None = None
     # The working tree, which is searched for Argo CD's settings when no entry leads to them.
     tree: Tree | None = None
+    # What the repository's other roots declare, for Applications whose project this root lacks. A project that just
+    # one of them renders is borrowed, along with that root's settings. Any other is only taken to exist.
+    borrowable: Mapping[str, Mapping[ResourceKey, Manifest]] = field(default_factory=dict, compare=False)
+    projects_beside: frozenset[str] = field(default=frozenset(), compare=False)
+
+    def can_supply(self, projects: set[str]) -> bool:
+        return not projects.isdisjoint({*self.borrowable, *self.projects_beside})

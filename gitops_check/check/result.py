@@ -1,65 +1,91 @@
-"""What a check gives back."""
+"""What the engine's calls give back."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from gitops_check.argocd.application import Application
 from gitops_check.base.findings import Finding
-from gitops_check.check.origins import Origin, Place
-from gitops_check.manifests.manifest import ResourceKey
-from gitops_check.render.result import Rendered
+from gitops_check.facts.change import Move
+from gitops_check.facts.checked import CheckedApplication, Verdict
+from gitops_check.facts.context import Context
+from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.state.instance import Instance
 
-Verdict = Literal["pass", "fail", "unverified"]
-
-
-@dataclass(frozen=True)
-class Checked:
-    root: str | None
-    application: Application
-    verdict: Verdict
-    # The server, or the name where only that is known.
-    cluster: str
-    # With no hooks. Child Applications are among them.
-    resources: tuple[ResourceKey, ...]
-    # Every source rendered.
-    complete: bool
-    # As namespace/name: the Applications that render it, and the ApplicationSet that makes it.
-    parents: tuple[str, ...] = ()
-    application_set: str | None = None
-    renders: tuple[Rendered, ...] = ()
-    origin: Origin | None = None
-    # The resources that deleting it would spare.
-    kept: tuple[ResourceKey, ...] = ()
-
-    @property
-    def id(self) -> str:
-        return self.application.id
-
-    @property
-    def place(self) -> Place | None:
-        """Where it is declared."""
-        return self.origin.place(("metadata", "name")) if self.origin else None
+__all__ = ["Answer", "CheckedApplication", "Comparison", "Move", "ObjectChange", "Result", "Verdict"]
 
 
 @dataclass(frozen=True)
 class Result:
-    applications: tuple[Checked, ...]
-    # One per Application and cause; policy.merge_unverified folds those with one cause.
+    """The outcome of checking one root, or of an audit."""
+
+    root: str | None
+    context: Context
+    applications: tuple[CheckedApplication, ...]
+    # One for each Application and cause.
     findings: tuple[Finding, ...]
-    # With the projects, clusters and settings that the files added.
-    instance: Instance
+    # Those that a setting or an annotation dropped or lowered. A lowered one is among `findings` too.
+    suppressed: tuple[Finding, ...] = ()
+    # Faults in what an Application would render, were it not refused before that. They are not reported, but a change
+    # that uncovers one did not bring it.
+    hidden: tuple[Finding, ...] = ()
     # How many ApplicationSets were met, whether or not they could be expanded.
     application_sets: int = 0
-    # The live Applications that were weighed as other owners, each with its fingerprint.
+    # The id and fingerprint of each stored Application that was considered as another owner.
     consulted: frozenset[tuple[str, str]] = frozenset()
     # What was assumed, for the report.
     notes: tuple[str, ...] = ()
 
     @property
-    def argocd_namespace(self) -> str:
-        return self.instance.namespace
+    def instance(self) -> Instance:
+        """With the projects, clusters and settings that the files added."""
+        return self.context.instance
 
     @property
     def errors(self) -> list[Finding]:
-        return [each for each in self.findings if each.severity == "error"]
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+    @property
+    def missing_projects(self) -> set[str]:
+        ids = {finding.application for finding in self.findings if finding.rule == "project-missing"}
+        return {checked.application.project for checked in self.applications if checked.id in ids}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The outcome of an admission request."""
+
+    # What the request brings, and those of them that are grounds for denying it.
+    findings: tuple[Finding, ...] = ()
+    refusals: tuple[Finding, ...] = ()
+    # The errors that the Application had before this update. They deny nothing, so that it can be fixed step by step.
+    kept: tuple[Finding, ...] = ()
+    suppressed: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class ObjectChange:
+    """What a sync after the change does with one object. An orphaned one is left running with no owner."""
+
+    action: Literal["created", "modified", "deleted", "orphaned"]
+    resource: ResourceKey
+    cluster: str
+    root: str | None
+    application: str
+    before: Manifest | None
+    after: Manifest | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What a change does. Applications are named as namespace/name."""
+
+    # The roots after the change, each with only the findings that the change introduces.
+    results: tuple[Result, ...]
+    # How many findings were there before, and are therefore left out.
+    existing: int
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    affected: tuple[str, ...]
+    moves: tuple[Move, ...]
+    objects: tuple[ObjectChange, ...]
+    # The added, removed and affected Applications whose objects are not known on one side or the other.
+    unrendered: tuple[str, ...]

@@ -1,1 +1,1 @@
-"""One module per fault: facts in, findings out, no I/O."""
+"""One module for each fault. It holds the rule's description and its decision; docs/architecture.md shows how."""

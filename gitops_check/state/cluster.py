@@ -11,7 +11,7 @@ from gitops_check.manifests.shapes import Json, list_at, text_at
 from gitops_check.state.api import Api, ApiError, Params
 from gitops_check.state.applications import StoredApplication
 from gitops_check.state.discovery import discover
-from gitops_check.state.instance import Instance, describes_instance
+from gitops_check.state.instance import Instance, LiveReads, describes_instance
 from gitops_check.state.markers import MetadataReader
 from gitops_check.state.store import Store, kept
 
@@ -72,8 +72,8 @@ def read_cluster(api: Api, namespace: str) -> Instance:
                 raise
             store.describe(secrets_readable=False)
     store.describe(discovery=discover(api), argocd_version=argocd_version(api, namespace))
-    instance = store.instance()
-    return replace(instance, read_metadata=MetadataReader(api, store).read)
+    store.describe(live=LiveReads(metadata=MetadataReader(api, store).read))
+    return store.instance()
 
 
 def _read(api: Api, feed: Feed, store: Store) -> None:
@@ -101,7 +101,8 @@ def reread(api: Api, instance: Instance) -> Instance:
             seen[id] = StoredApplication.of(body) if body else None
         return seen[id]
 
-    return replace(instance, objects=objects, discovery=discover(api), read_application=read_application)
+    live = replace(instance.live, application=read_application)
+    return replace(instance, objects=objects, discovery=discover(api), live=live)
 
 
 def application_path(id: str) -> str:

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gitops_check.argocd.application import GROUP
-from gitops_check.argocd.project import Project, effective_project
-from gitops_check.argocd.secrets import IN_CLUSTER, SECRET_TYPE, Cluster, Repository, cluster_of, secret_data
+from gitops_check.argocd.secrets import SECRET_TYPE, Repository, cluster_of, secret_data
 from gitops_check.argocd.settings import CONFIG_MAPS, Settings, operator_settings
 from gitops_check.kubernetes.scopes import well_known_scope
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import Json, map_at
 from gitops_check.state.applications import ApplicationIndex, StoredApplication
+from gitops_check.state.assumptions import Assumptions
+from gitops_check.state.clusters import Clusters
 from gitops_check.state.discovery import Discovery
+from gitops_check.state.projects import Projects
 
 
 def describes_instance(manifest: Manifest) -> bool:
@@ -26,39 +28,45 @@ def describes_instance(manifest: Manifest) -> bool:
 
 
 @dataclass(frozen=True)
+class LiveReads:
+    """Ways to ask the API server now, where there is one."""
+
+    # Reads an Application by its id, in place of the index's copy.
+    application: Callable[[str], StoredApplication | None] | None = None
+    # Reads the metadata of the objects that exist in Argo CD's own cluster, as far as it may.
+    metadata: Callable[[Iterable[ResourceKey]], Mapping[ResourceKey, Json]] | None = None
+
+
+@dataclass(frozen=True)
 class Instance:
-    """Immutable apart from the fleet. `Instance()` knows nothing: the files are all there is."""
+    """One Argo CD: the objects that configure it, and what they add up to.
+
+    Only `stored` changes over time. `Instance()` knows nothing, so the files are all there is.
+    """
 
     # Argo CD's namespace; empty until the files have told.
     namespace: str = ""
-    # Those that describe an instance, in any namespace.
+    # The objects that describe an instance, in any namespace.
     objects: Mapping[ResourceKey, Manifest] = field(default_factory=dict)
+    assumed: Assumptions = field(default_factory=Assumptions)
     discovery: Discovery = field(default_factory=Discovery)
-    # Present with a cluster or a snapshot, which then also prove that something is absent.
-    fleet: ApplicationIndex | None = None
+    argocd_version: str = ""
+    # The Applications of a cluster or a snapshot. With one of those, what is not listed is known to be absent.
+    stored: ApplicationIndex | None = None
+    live: LiveReads = field(default_factory=LiveReads)
     secrets_readable: bool = False
     # The Secrets still hold their credentials.
     credentials: bool = False
-    argocd_version: str = ""
-    # What the configuration and rendered CRDs add. The objects win over it.
-    other_settings: Mapping[str, str] = field(default_factory=dict)
-    other_projects: tuple[str, ...] = ()
-    other_clusters: tuple[Cluster, ...] = ()
-    other_scopes: Mapping[tuple[str, str], bool] = field(default_factory=dict)
-    # Reads an Application from the API server, in place of the fleet's copy.
-    read_application: Callable[[str], StoredApplication | None] | None = None
-    # Reads the metadata of the objects that exist in Argo CD's own cluster, as far as it may.
-    read_metadata: Callable[[Iterable[ResourceKey]], Mapping[ResourceKey, Json]] | None = None
 
     def overlaid(self, objects: Mapping[ResourceKey, Manifest]) -> "Instance":
         """A file replaces the live object of the same name."""
         return replace(self, objects={**self.objects, **objects})
 
-    def live(self, id: str) -> StoredApplication | None:
-        known = self.fleet.get(id) if self.fleet else None
-        if not self.read_application:
+    def stored_application(self, id: str) -> StoredApplication | None:
+        known = self.stored.get(id) if self.stored else None
+        if not self.live.application:
             return known
-        fresh = self.read_application(id)
+        fresh = self.live.application(id)
         return replace(fresh, rendered=known.rendered) if fresh and known else fresh
 
     def tracker(self, body: Json) -> str | None:
@@ -66,85 +74,51 @@ class Instance:
         name = self.settings.tracked_by(map_at(body, "metadata", "labels"), map_at(body, "metadata", "annotations"))
         return name and (name.replace("_", "/") if "_" in name else f"{self.namespace}/{name}")
 
-    def _own(self, kind: str) -> list[Manifest]:
-        return [each for key, each in self.objects.items() if (key.kind, key.namespace) == (kind, self.namespace)]
+    def scope(self, group: str, kind: str) -> bool | None:
+        """True for a namespaced kind, None for an unknown one."""
+        known = self.discovery.scopes.get((group, kind), self.assumed.scopes.get((group, kind)))
+        return well_known_scope(group, kind) if known is None else known
 
     @cached_property
     def config_maps(self) -> dict[str, dict[str, str]]:
         return {
-            each.name: {key: value for key, value in map_at(each.body, "data").items() if isinstance(value, str)}
-            for each in self._own("ConfigMap")
+            manifest.name: {key: text for key, text in map_at(manifest.body, "data").items() if isinstance(text, str)}
+            for manifest in self._own("ConfigMap")
         }
 
     @cached_property
     def settings(self) -> Settings:
         main, parameters, hosts, certificates = (self.config_maps.get(name, {}) for name in CONFIG_MAPS)
-        data = dict(self.other_settings)
-        for each in self._own("ArgoCD"):
-            data |= operator_settings(map_at(each.body, "spec"))
+        data = dict(self.assumed.settings)
+        for argocd in self._own("ArgoCD"):
+            data |= operator_settings(map_at(argocd.body, "spec"))
         # Tracking was by label until 3.0.
         if self.argocd_version.startswith("2."):
             data.setdefault("application.resourceTrackingMethod", "label")
         return Settings(data | parameters | main, hosts.get("ssh_known_hosts", ""), certificates)
 
     @cached_property
-    def projects(self) -> dict[str, Manifest]:
-        return {each.name: each for each in self._own("AppProject")}
-
-    @cached_property
-    def _effective(self) -> dict[str, Project]:
-        return {}
-
-    def project(self, name: str) -> Project | None:
-        if name not in self.projects:
-            assumed = not self.fleet and (name == "default" or name in self.other_projects)
-            return Project.assume(name) if assumed else None
-        if name not in self._effective:
-            made = effective_project(name, self.projects, self.settings, self.repositories, self.clusters)
-            self._effective[name] = made
-        return self._effective[name]
+    def projects(self) -> Projects:
+        declared = {project.name: project for project in self._own("AppProject")}
+        # Argo CD creates the default project when it starts, so files need not declare it.
+        assumed = () if self.stored else (*self.assumed.projects, "default")
+        return Projects(declared, assumed, self.settings, self.repositories, self.clusters.all)
 
     @cached_property
     def repositories(self) -> tuple[Repository, ...]:
         return tuple(
-            Repository(secret_data(each), template=each.labels[SECRET_TYPE] == "repo-creds")
-            for each in self._own("Secret")
-            if each.labels[SECRET_TYPE] in ("repository", "repo-creds")
+            Repository(secret_data(secret), template=secret.labels[SECRET_TYPE] == "repo-creds")
+            for secret in self._own("Secret")
+            if secret.labels[SECRET_TYPE] in ("repository", "repo-creds")
         )
 
     @cached_property
-    def clusters(self) -> tuple[Cluster, ...]:
-        found = [cluster_of(each) for each in self._own("Secret") if each.labels[SECRET_TYPE] == "cluster"]
+    def clusters(self) -> Clusters:
+        found = [cluster_of(secret) for secret in self._own("Secret") if secret.labels[SECRET_TYPE] == "cluster"]
         if not self.secrets_readable:
-            names = {each.name for each in found}
-            found += [each for each in self.other_clusters if each.name not in names]
-        if not self.settings.flag("cluster.inClusterEnabled", True):
-            return tuple(each for each in found if each.server != IN_CLUSTER)
-        if all(each.server != IN_CLUSTER for each in found):
-            found.append(Cluster("in-cluster", IN_CLUSTER, implicit=True))
-        return tuple(found)
-
-    @cached_property
-    def _clusters_by(self) -> dict[tuple[str, str], list[Cluster]]:
-        index: dict[tuple[str, str], list[Cluster]] = {}
-        for each in self.clusters:
-            index.setdefault(("", each.name), []).append(each)
-            index.setdefault((each.server, ""), [each])
-        return index
-
-    def clusters_for(self, server: str, name: str) -> list[Cluster]:
-        """The registered clusters that a destination names."""
-        return self._clusters_by.get((server.rstrip("/"), "" if server else name), []) if server or name else []
-
-    def cluster_for(self, server: str, name: str) -> Cluster:
-        """The destination's cluster or, if it is not known, the half that the destination gives."""
-        found = self.clusters_for(server, name)
-        return found[0] if found else Cluster("" if server else name, server.rstrip("/"))
-
-    def scope(self, group: str, kind: str) -> bool | None:
-        """True for a namespaced kind, None for an unknown one."""
-        known = self.discovery.scopes.get((group, kind), self.other_scopes.get((group, kind)))
-        return well_known_scope(group, kind) if known is None else known
+            names = {cluster.name for cluster in found}
+            found += [cluster for cluster in self.assumed.clusters if cluster.name not in names]
+        return Clusters(found, in_cluster_enabled=self.settings.flag("cluster.inClusterEnabled", True))
 
     @cached_property
     def other_instances(self) -> set[str]:
@@ -152,3 +126,6 @@ class Instance:
         signs = (("ConfigMap", "argocd-cm"), ("AppProject", "default"))
         found = {key.namespace for key in self.objects if key.kind == "ArgoCD" or (key.kind, key.name) in signs}
         return found - {self.namespace}
+
+    def _own(self, kind: str) -> list[Manifest]:
+        return [found for key, found in self.objects.items() if (key.kind, key.namespace) == (kind, self.namespace)]

@@ -40,7 +40,7 @@ class SnapshotError(Exception):
 def dump_snapshot(instance: Instance) -> str:
     discovery = instance.discovery
     objects = [_exported_object(found) for key, found in sorted(instance.objects.items()) if key.name != _CERTIFICATES]
-    applications = sorted(instance.fleet.all() if instance.fleet else [], key=lambda stored: stored.id)
+    applications = sorted(instance.stored.all() if instance.stored else [], key=lambda stored: stored.id)
     snapshot = {
         "version": VERSION,
         "kind": "GitopsCheckSnapshot",
@@ -135,7 +135,7 @@ def load_snapshot(data: bytes) -> Instance:
 
 
 def _instance(snapshot: Json) -> Instance:
-    fleet = ApplicationIndex()
+    index = ApplicationIndex()
     for entry in snapshot["applications"]:
         stored = replace(
             StoredApplication.of(entry["object"]),
@@ -146,13 +146,13 @@ def _instance(snapshot: Json) -> Instance:
             healthy=entry["healthy"],
             redacted=entry["redacted"],
         )
-        fleet.put(stored)
+        index.put(stored)
     scopes = {kind.partition("/")[::2]: scope for kind, scope in snapshot["namespaced"].items()}
     return Instance(
         namespace=snapshot["namespace"],
         objects={manifest.key: manifest for manifest in map(Manifest, snapshot["objects"])},
         discovery=Discovery(snapshot["kubeVersion"], tuple(snapshot["apiVersions"]), scopes),
-        fleet=fleet,
+        stored=index,
         secrets_readable=snapshot["secretsReadable"],
         argocd_version=snapshot["argocdVersion"],
     )

@@ -8,7 +8,7 @@ from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import Json, map_at
 from gitops_check.state.applications import ApplicationIndex, StoredApplication
 from gitops_check.state.discovery import Discovery
-from gitops_check.state.instance import Instance, describes_instance
+from gitops_check.state.instance import Instance, LiveReads, describes_instance
 
 
 class Store:
@@ -16,22 +16,24 @@ class Store:
 
     def __init__(self, namespace: str, *, credentials: bool = False, secrets_readable: bool = True) -> None:
         self.namespace = namespace
-        self.fleet = ApplicationIndex()
+        self.applications = ApplicationIndex()
         self._lock = threading.Lock()
         self._objects: dict[ResourceKey, Manifest] = {}
-        self._base = Instance(namespace, fleet=self.fleet, credentials=credentials, secrets_readable=secrets_readable)
+        self._base = Instance(
+            namespace, stored=self.applications, credentials=credentials, secrets_readable=secrets_readable
+        )
         self._instance: Instance | None = None
 
     def put(self, body: Json) -> None:
         if body.get("kind") == "Application":
-            self.fleet.put(StoredApplication.of(body))
+            self.applications.put(StoredApplication.of(body))
         elif describes_instance(manifest := Manifest(body)):
             self._set(manifest.key, kept(manifest, credentials=self._base.credentials))
 
     def remove(self, body: Json) -> None:
         key = Manifest(body).key
         if key.kind == "Application":
-            self.fleet.remove(f"{key.namespace}/{key.name}")
+            self.applications.remove(f"{key.namespace}/{key.name}")
         else:
             self._set(key, None)
 
@@ -41,6 +43,7 @@ class Store:
         discovery: Discovery | None = None,
         argocd_version: str | None = None,
         secrets_readable: bool | None = None,
+        live: LiveReads | None = None,
     ) -> None:
         """Records what no watch tells."""
         with self._lock:
@@ -49,6 +52,7 @@ class Store:
                 base,
                 discovery=discovery or base.discovery,
                 argocd_version=argocd_version or base.argocd_version,
+                live=live or base.live,
                 secrets_readable=base.secrets_readable if secrets_readable is None else secrets_readable,
             )
             if self._base != base:

@@ -97,7 +97,7 @@ def test_a_snapshot_keeps_no_secret_wherever_a_url_or_a_token_sits(url):
         objects.config_map("argocd-cm", "argocd", {"repositories": legacy}),
     )
     assert "canary" not in snapshot
-    assert load_snapshot(snapshot.encode()).clusters[0].annotations["region"] == "north"
+    assert load_snapshot(snapshot.encode()).clusters.all[0].annotations["region"] == "north"
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def summary(outcome):
     ("old", "new", "says"),
     [
         ("repoURL", "repoUrl", 'rename "repoUrl" to "repoURL"'),
-        ("targetRevision: HEAD", "targetRevision: 1.10", 'write "1.10"'),
+        ("targetRevision: HEAD", "targetRevision: 1.10", 'write targetRevision: "1.10"'),
         ("name: web", "name: Web_1", "lower-case"),
         ("  project: default\n", "", "project: default"),
         ("kind: Application", "kind: Aplication", "kind: Application"),

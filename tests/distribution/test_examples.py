@@ -14,7 +14,7 @@ README = (PROJECT / "examples/README.md").read_text()
 def test_the_examples_give_the_findings_that_their_readme_lists(published):
     commands = [shlex.split(line, comments=True) for line in re.findall(r"^kubectl .*", README, re.MULTILINE)]
     sound, everything = (json.loads(run(*each, "-ojson", cwd=published.path, check=False).stdout) for each in commands)
-    assert [each["verdict"] for each in sound["applications"]] == ["pass"] * 3
+    assert [each["verdict"] for each in sound["applications"]] == ["pass"] * 3, sound["findings"]
     assert not sound["findings"]
     listed = re.findall(r"^\| `broken/.* \| `([a-z-]+)` \|$", README, re.MULTILINE)
     assert len(listed) == len(list((PROJECT / "examples/broken").iterdir()))

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from gitops_check.base.cache import Cache
 from gitops_check.base.process import Runner
-from gitops_check.check.config import load_config
-from gitops_check.check.pipeline import Checker
+from gitops_check.check.checker import Checker
+from gitops_check.check.config_file import load_config
 from gitops_check.render.renderer import Renderer
 from gitops_check.sources.fetcher import Fetcher
 from gitops_check.state.api import Api

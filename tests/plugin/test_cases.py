@@ -17,6 +17,10 @@ NOT_STRINGS = [case for case in CASES if {"label-not-string", "annotation-not-st
 UNFIXABLE = {"l08"}
 
 
+def sentence(case):
+    return f"{case['id']}: {case['about']}"
+
+
 def commit(repo, step):
     repo.git("rm", "-rqf", "--ignore-unmatch", ".")
     encodings = dict.fromkeys(step.get("utf16", ()), "utf-16")
@@ -39,7 +43,7 @@ def checkout(case, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", CASES, ids=sentence)
 def test_the_verdict_and_the_resources_agree_with_argo_cd(case, checkout, check):
     outcome = check("apps")
     errors = sorted(set(outcome.errors))
@@ -52,7 +56,7 @@ def test_the_verdict_and_the_resources_agree_with_argo_cd(case, checkout, check)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", NOT_STRINGS, ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", NOT_STRINGS, ids=sentence)
 def test_fix_turns_a_fault_with_a_literal_cause_into_a_pass_and_touches_no_other(case, checkout, check):
     outcome = check("--fix", "apps")
     changed = bool(checkout.git("status", "--porcelain"))

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from gitops_check.check.config import WebhookConfig
+from gitops_check.facts.config import WebhookConfig
 from gitops_check_webhook import metrics
-from gitops_check_webhook.admission.handler import Admission
+from gitops_check_webhook.admission.handler import Handler
 from gitops_check_webhook.admission.review import Review
 from tests.lab.webhook import PROBE
 
@@ -22,7 +22,7 @@ def crash(review, seconds):
 
 
 def answer(review, problems=(), **settings):
-    admission = Admission(
+    admission = Handler(
         SimpleNamespace(decide=crash), SimpleNamespace(problems=lambda: problems), WebhookConfig(**settings)
     )
     return json.loads(admission.answer(review, 0.1))["response"]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from gitops_check.base import sandbox
-from gitops_check.check.config import ConfigError, load_config
+from gitops_check.check.config_file import ConfigError, load_config
 from gitops_check.state.api import Api, ApiError
 from gitops_check.state.cluster import find_namespace
 from gitops_check_webhook.certificates.tls import Tls

@@ -7,14 +7,14 @@ from typing import Protocol
 from gitops_check import __version__
 from gitops_check.base import limits, process, sandbox
 from gitops_check.base.cache import Cache
-from gitops_check.check.config import Config
-from gitops_check.check.pipeline import Checker
+from gitops_check.check.checker import Checker
+from gitops_check.facts.config import Config
 from gitops_check.render.renderer import Renderer
 from gitops_check.sources.fetcher import Fetcher
 from gitops_check.state.api import Api
 from gitops_check_webhook import logs, metrics
-from gitops_check_webhook.admission.decision import Judge
-from gitops_check_webhook.admission.handler import Admission
+from gitops_check_webhook.admission.applications import ApplicationValidator
+from gitops_check_webhook.admission.handler import Handler
 from gitops_check_webhook.audit.auditor import Audit
 from gitops_check_webhook.certificates.registration import Registration
 from gitops_check_webhook.certificates.tls import Tls
@@ -32,6 +32,8 @@ class _Part(Protocol):
 
 
 class Replica:
+    """One webhook process: its Flask app, and the parts that run in the background."""
+
     def __init__(
         self, options: Options, config: Config, tls: Tls, argocd_namespace: str, draining: threading.Event
     ) -> None:
@@ -41,22 +43,22 @@ class Replica:
         namespace, settings = options.namespace or argocd_namespace, config.webhook
         cache, runner = Cache(options.cache_dir, settings.cache_megabytes * limits.MB), process.Runner(isolate=True)
         checker = Checker(Renderer(Fetcher(cache, runner, server=True), cache, runner), config)
-        self._mirror = ClusterCache(api, argocd_namespace, secrets=settings.read_secrets)
-        self._judge = Judge(api, self._mirror.store, checker, config, namespace)
-        admission = Admission(self._judge, self._mirror, settings)
+        self._cache = ClusterCache(api, argocd_namespace, secrets=settings.read_secrets, markers=settings.read_markers)
+        self._validator = ApplicationValidator(api, self._cache.store, checker, namespace)
+        handler = Handler(self._validator, self._cache, settings)
         callers = Callers(
             need_certificate=bool(options.client_ca), names=options.client_name, need_secret=options.secret_path
         )
-        self.app = create_app(admission, callers, self.problems)
+        self.app = create_app(handler, callers, self.problems)
 
-        self._parts: list[_Part] = [self._mirror, self._judge, Loop("certificate", self._reload_certificate)]
+        self._parts: list[_Part] = [self._cache, self._validator, Loop("certificate", self._reload_certificate)]
         self._registration = None
         if options.secret_path or not options.tls_files:
             self._registration = Registration(api, namespace, options, tls, callers)
             self._parts.append(self._registration)
         if settings.audit_seconds:
             lease = (namespace, f"{options.name}-audit")
-            self._parts.append(Audit(api, lease, self._mirror, checker, admission, settings.audit_seconds))
+            self._parts.append(Audit(api, lease, self._cache, checker, handler, settings.audit_seconds))
         self._facts = {"argocd_namespace": argocd_namespace, "mode": settings.mode, "unverified": settings.unverified}
 
     def start(self) -> None:
@@ -76,8 +78,8 @@ class Replica:
         """Why it is not ready."""
         if self._draining.is_set():
             return ["shutting down"]
-        problems = self._mirror.problems()
-        if not self._judge.ready:
+        problems = self._cache.problems()
+        if not self._validator.ready:
             problems.append("ownership: the Leases are not loaded, or new Applications are still being indexed")
         if self._registration and (problem := self._registration.problem):
             problems.append(problem)

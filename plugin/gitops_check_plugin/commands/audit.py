@@ -24,7 +24,7 @@ def run(options: Options) -> int:
 
 def _chosen(instance: Instance, options: Options) -> list[str]:
     """As namespace/name."""
-    ids = sorted(each.id for each in instance.fleet.all()) if instance.fleet else []
+    ids = sorted(each.id for each in instance.stored.all()) if instance.stored else []
     ids = [each for each in ids if options.namespace in (None, each.partition("/")[0])]
     where = f"namespace {options.namespace}" if options.namespace else "the cluster"
     if not ids:

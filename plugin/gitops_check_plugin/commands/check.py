@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gitops_check_plugin.cli.arguments import Options
 from gitops_check_plugin.cli.progress import Progress
 from gitops_check_plugin.cli.terminal import Painter, count, say
-from gitops_check_plugin.reports.assembly import assemble
+from gitops_check_plugin.reports.assembly import assemble, changes_of
 from gitops_check_plugin.reports.output import publish
 from gitops_check_plugin.reports.report import Report
 from gitops_check_plugin.roots.planning import require_paths
@@ -44,14 +44,12 @@ def run(options: Options) -> int:
 def _report(workspace: Workspace, known: cluster.Known, stdin: bytes) -> Report:
     now = check_files(workspace, stdin)
     if ref := workspace.options.base:
-        from gitops_check_plugin.workspace.base import since
-
         before = check_files(workspace.at(ref), stdin, earlier=True)
         if now.empty and before.empty:
             raise nothing_found(workspace.options)
-        results, changes = since(ref, before, now, workspace.config)
-        report = assemble(workspace, known, results, now)
-        report.changes = changes
+        comparison = workspace.checker("comparing").compare(before.results, now.results)
+        report = assemble(workspace, known, comparison.results, now)
+        report.changes = changes_of(ref, comparison)
         return report
     if now.empty:
         raise nothing_found(workspace.options)

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.secrets import IN_CLUSTER
-from gitops_check.check.recovery import NO_PROJECT, Knot, Step, find_knots
+from gitops_check.base.wording import listing
+from gitops_check.check.deadlocks import NO_PROJECT, Deadlock, Step, find_deadlocks
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import Json
-from gitops_check.rules.rule import listing
 from gitops_check.state.api import Api, ApiError
 from gitops_check.state.cluster import read_cluster
 from gitops_check.state.markers import object_path
@@ -44,7 +44,7 @@ def run(options: Options) -> int:
     return 1
 
 
-def _deadlocks(api: Api, namespace: str) -> Sequence[Knot]:
+def _deadlocks(api: Api, namespace: str) -> Sequence[Deadlock]:
     instance = read_cluster(api, namespace)
 
     def exists(server: str, key: ResourceKey) -> bool:
@@ -54,7 +54,7 @@ def _deadlocks(api: Api, namespace: str) -> Sequence[Knot]:
         except ApiError:
             return True
 
-    return find_knots(instance, exists)
+    return find_deadlocks(instance, exists)
 
 
 def _comment(text: str) -> None:
@@ -65,7 +65,7 @@ def _names(applications: Sequence[Application]) -> str:
     return listing([application.id for application in applications], 20)
 
 
-def _explanation(deadlock: Knot) -> str:
+def _explanation(deadlock: Deadlock) -> str:
     first = deadlock.members[0]
     text = {
         "self": f"{first.id} is stuck on itself: it tracks itself, and its finalizer waits until all that it tracks "

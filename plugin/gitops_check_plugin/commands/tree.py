@@ -1,9 +1,9 @@
 """Shows who owns what: in the files that are named, or else in the cluster, or else in this folder."""
 
-import importlib
 from collections.abc import Iterator
 
-from gitops_check.check.result import Checked
+from gitops_check.check.checker import rivals_in_cluster, rivals_in_result
+from gitops_check.check.result import CheckedApplication
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.state.applications import StoredApplication
 from gitops_check.state.instance import Instance
@@ -13,11 +13,14 @@ from gitops_check_plugin.cli.progress import Progress
 from gitops_check_plugin.cli.terminal import count, say
 from gitops_check_plugin.reports.output import opened
 from gitops_check_plugin.roots.planning import require_paths
+from gitops_check_plugin.tree import json, mermaid, owners, text
 from gitops_check_plugin.tree.graph import Graph, Node
 from gitops_check_plugin.tree.owners import Question, narrowed
 from gitops_check_plugin.workspace import cluster
 from gitops_check_plugin.workspace.run import check_files, nothing_found, read_stdin
 from gitops_check_plugin.workspace.workspace import Workspace
+
+_FORMATS = {"text": text.write, "json": json.write, "mermaid": mermaid.write}
 
 
 def run(options: Options) -> int:
@@ -27,7 +30,7 @@ def run(options: Options) -> int:
     with Progress() as progress:
         known = cluster.optional(options)
         workspace = Workspace(options, known.instance, progress)
-        from_files = bool(options.paths) or not known.instance.fleet
+        from_files = bool(options.paths) or not known.instance.stored
         graphs = list(_of_files(workspace, stdin, question)) if from_files else [_of_cluster(workspace)]
     for note in (*known.notes, *filter(None, [known.origin and f"using {known.origin}"])):
         say(note)
@@ -35,9 +38,9 @@ def run(options: Options) -> int:
     if question:
         graphs = [found for graph in graphs if (found := narrowed(graph, question)).nodes]
     for output in options.output:
-        module = "owners" if question and output.format == "text" else output.format
+        write = owners.write if question and output.format == "text" else _FORMATS[output.format]
         with opened(output) as out:
-            importlib.import_module(f"gitops_check_plugin.tree.{module}").write(graphs, out)
+            write(graphs, out)
     if question and not graphs:
         doubt = f", but {count(unknown, 'Application')} could not be fully rendered" if unknown else ""
         say(f"no Application is known to own {options.owner_of}{doubt}")
@@ -50,37 +53,39 @@ def _of_files(workspace: Workspace, stdin: bytes, question: Question | None) -> 
         raise nothing_found(workspace.options)
     live = _live_nodes(workspace.instance)
     for planned, result in zip(found.plan.roots, found.results, strict=True):
-        nodes = {each.id: _checked(each) for each in result.applications}
+        nodes = {checked.id: _checked(checked) for checked in result.applications}
         claimed = {(node.cluster, key) for node in nodes.values() for key in node.resources}
         # The files overlay the cluster, of which only what touches them is shown.
         touching = [node for node in live if question or any((node.cluster, key) in claimed for key in node.resources)]
-        yield Graph(planned.root.name, ({node.id: node for node in touching} | nodes).values())
+        yield Graph(
+            planned.root.name, ({node.id: node for node in touching} | nodes).values(), rivals_in_result(result)
+        )
 
 
 def _of_cluster(workspace: Workspace) -> Graph:
     workspace.checker("rendering what has no status yet").index(workspace.instance)
     nodes = [
-        each
-        for each in _live_nodes(workspace.instance)
-        if workspace.options.namespace in (None, each.id.partition("/")[0])
+        node
+        for node in _live_nodes(workspace.instance)
+        if workspace.options.namespace in (None, node.id.partition("/")[0])
     ]
     if not nodes:
         raise CannotRun("no Application was found in the cluster; name a path to see the files")
-    return Graph(None, nodes)
+    return Graph(None, nodes, rivals_in_cluster(workspace.instance, workspace.config))
 
 
-def _checked(checked: Checked) -> Node:
+def _checked(checked: CheckedApplication) -> Node:
     return Node(
         checked.id, checked.cluster, checked.resources, checked.parents, checked.application_set, checked.complete
     )
 
 
 def _live_nodes(instance: Instance) -> list[Node]:
-    return [_live(each, instance) for each in (instance.fleet.all() if instance.fleet else ())]
+    return [_live(stored, instance) for stored in (instance.stored.all() if instance.stored else ())]
 
 
 def _live(live: StoredApplication, instance: Instance) -> Node:
-    application, destination = live.application, instance.cluster_for(*live.destination)
+    application, destination = live.application, instance.clusters.for_destination(*live.destination)
     # After a failed render everything is flagged for pruning, so only a healthy status is believed.
     keys = live.keys.difference(live.pruned if live.healthy else ())
     return Node(

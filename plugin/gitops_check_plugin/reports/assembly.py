@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gitops_check.argocd.urls import redact, repository_id
 from gitops_check.base.findings import Finding
-from gitops_check.check.policy import merge_unverified
-from gitops_check.check.result import Checked, Result
-from gitops_check_plugin.reports.report import ApplicationEntry, Report, RevisionEntry, RootEntry, some
+from gitops_check.check.checker import merged_findings
+from gitops_check.check.result import CheckedApplication, Comparison, Result
+from gitops_check_plugin.reports.report import ApplicationEntry, Changes, Move, Report, RevisionEntry, RootEntry, some
 from gitops_check_plugin.workspace.cluster import Known
 from gitops_check_plugin.workspace.run import Run
 from gitops_check_plugin.workspace.workspace import Workspace
@@ -25,7 +25,7 @@ def assemble(workspace: Workspace, known: Known, results: Sequence[Result], run:
         fail_on=workspace.options.fail_on,
         revisions=_revisions(workspace, checked),
         applications=[_entry(each) for each in checked],
-        findings=_ordered(merge_unverified([each for result in results for each in result.findings])),
+        findings=_ordered(merged_findings(results)),
         notes=[
             *known.notes,
             *dict.fromkeys(note for each in results for note in each.notes),
@@ -44,14 +44,24 @@ def assemble(workspace: Workspace, known: Known, results: Sequence[Result], run:
     return report
 
 
-def _entry(checked: Checked) -> ApplicationEntry:
+def changes_of(base: str, comparison: Comparison) -> Changes:
+    changes = Changes(base)
+    changes.existing = comparison.existing
+    changes.added += comparison.added
+    changes.removed += comparison.removed
+    changes.affected += comparison.affected
+    changes.moved += dict.fromkeys(Move(str(move.resource), move.old, move.new) for move in comparison.moves)
+    return changes
+
+
+def _entry(checked: CheckedApplication) -> ApplicationEntry:
     application, resources = checked.application, [str(key) for key in checked.resources]
     return ApplicationEntry(
         checked.root, application.namespace, application.name, checked.verdict, checked.cluster, resources
     )
 
 
-def _revisions(workspace: Workspace, checked: Iterable[Checked]) -> list[RevisionEntry]:
+def _revisions(workspace: Workspace, checked: Iterable[CheckedApplication]) -> list[RevisionEntry]:
     read = {(each.source.url, each.tree) for one in checked for each in one.renders}
     entries = sorted(
         RevisionEntry(

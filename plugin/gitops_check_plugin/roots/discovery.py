@@ -2,16 +2,15 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from gitops_check.base.suggest import nearest
-from gitops_check.check.inputs import Root
-from gitops_check.check.origins import shown
 from gitops_check.check.result import Result
-from gitops_check.manifests.manifest import Manifest
-from gitops_check.state.instance import Instance, describes_instance
+from gitops_check.facts.files import shown
+from gitops_check.manifests.manifest import Manifest, ResourceKey
+from gitops_check.state.instance import describes_instance
 from gitops_check_plugin.roots.documents import deployed
 from gitops_check_plugin.roots.entries import Plan, Planned, entry_of
 from gitops_check_plugin.roots.grouping import environment_of, instances
@@ -57,11 +56,16 @@ class Discovery:
     def _planned(self, group: Sequence[EntryPoint], guessed: bool, everything: Sequence[EntryPoint]) -> Planned:
         members = sorted((unit.candidate for unit in group), key=lambda each: each.path)
         entries = tuple(entry_of(self._tree, each) for each in (*members, *self._settings_for(group)))
-        root: Root = replace(self._workspace.root(self._name(members), entries), guessed=guessed)
+        beside = _beside(group, everything)
+        root = replace(
+            self._workspace.root(self._name(members), entries),
+            guessed=guessed,
+            borrowable=self._borrowable(beside),
+            projects_beside=frozenset(self._projects_of(beside) | self._made_elsewhere),
+        )
         paths = [shown(self._tree, each.path) for each in members]
         values = [shown(self._tree, file) for each in members for file in each.values]
-        beside = _beside(group, everything)
-        return Planned(root, paths, values, self._lendable(beside), self._projects_of(beside) | self._made_elsewhere)
+        return Planned(root, paths, values)
 
     def _name(self, members: Sequence[Candidate]) -> str:
         name = shown(self._tree, posixpath.commonpath([each.path for each in members]))
@@ -93,16 +97,16 @@ class Discovery:
         known |= {name for name, times in claims.items() if times > 1}
         return [each for each in fitting if names[each] and not names[each] & known]
 
-    def _lendable(self, beside: Sequence[EntryPoint]) -> dict[str, Instance]:
+    def _borrowable(self, beside: Sequence[EntryPoint]) -> dict[str, Mapping[ResourceKey, Manifest]]:
         """Each project that just one of them renders, with all that this one knows."""
         lenders = [
-            (name, unit.result.instance)
+            (name, unit.result.instance.objects)
             for unit in beside
             if unit.result and not unit.candidate.on_defaults
             for name in self._projects_in(unit)
         ]
         claims = Counter(name for name, _ in lenders)
-        return {name: instance for name, instance in lenders if claims[name] == 1}
+        return {name: objects for name, objects in lenders if claims[name] == 1}
 
     def _projects_in(self, unit: EntryPoint) -> set[str]:
         return {name for kind, name in self._known_to(unit) if kind == "AppProject"}

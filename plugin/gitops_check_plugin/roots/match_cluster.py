@@ -7,13 +7,13 @@ from gitops_check.check.result import Result
 from gitops_check.state.applications import ApplicationIndex
 
 
-def foreign(results: Sequence[Result], fleet: ApplicationIndex) -> list[int]:
+def foreign(results: Sequence[Result], stored: ApplicationIndex) -> list[int]:
     """The indices of the roots that are deployed elsewhere. None, if the cluster holds nothing of any root."""
     claims: dict[str, list[int]] = defaultdict(list)
     likeness = [0] * len(results)
     for index, result in enumerate(results):
         for checked in result.applications:
-            if live := fleet.get(checked.id):
+            if live := stored.get(checked.id):
                 claims[live.id].append(index)
                 likeness[index] += live.fingerprint == checked.application.fingerprint
     # Environments share names, so each live Application goes to the root that is most like the cluster.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gitops_check.base import limits
 from gitops_check.check.inputs import Entry, FileEntry, ToolEntry
-from gitops_check.check.origins import shown
+from gitops_check.facts.files import shown
 from gitops_check.sources.local.worktree import folder_tree
 from gitops_check.sources.tree import OutsideTree, Tree
 from gitops_check_plugin.cli.errors import CannotRun

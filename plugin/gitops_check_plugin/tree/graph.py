@@ -7,11 +7,14 @@ from functools import cached_property
 
 from gitops_check.argocd.application import GROUP
 from gitops_check.argocd.secrets import IN_CLUSTER
+from gitops_check.check.checker import AreRivals
 from gitops_check.manifests.manifest import ResourceKey
 
 
 @dataclass(frozen=True)
 class Node:
+    """An Application in the tree."""
+
     # namespace/name
     id: str
     cluster: str
@@ -25,10 +28,10 @@ class Node:
 
 
 class Graph:
-    """One Argo CD instance."""
+    """The ownership tree of one Argo CD instance. The engine says which of an object's owners are in conflict."""
 
-    def __init__(self, root: str | None, nodes: Iterable[Node]) -> None:
-        self.root = root
+    def __init__(self, root: str | None, nodes: Iterable[Node], are_rivals: AreRivals) -> None:
+        self.root, self.are_rivals = root, are_rivals
         self.nodes = {node.id: node for node in sorted(nodes, key=lambda node: node.id)}
         self.owners: dict[tuple[str, ResourceKey], list[str]] = defaultdict(list)
         for node in self.nodes.values():
@@ -58,14 +61,16 @@ class Graph:
 
     @cached_property
     def conflicts(self) -> dict[tuple[str, ResourceKey], list[str]]:
-        return {place: owners for place, owners in sorted(self.owners.items()) if len(owners) > 1}
+        shared = sorted(place for place, owners in self.owners.items() if len(owners) > 1)
+        fighting = {place: self._fighting(self.owners[place]) for place in shared}
+        return {place: owners for place, owners in fighting.items() if owners}
 
     @cached_property
     def cycles(self) -> list[list[str]]:
         """Each set of Applications that own each other. One that owns only itself is fine."""
         above = {id: set(self.ancestors(id)) for id in self.nodes if self.children[id] and self.parents[id]}
-        knots = {tuple(sorted(each for each in above[id] if id in above.get(each, ()))) for id in above}
-        return [list(knot) for knot in sorted(knots) if len(knot) > 1]
+        cycles = {tuple(sorted(other for other in above[id] if id in above.get(other, ()))) for id in above}
+        return [list(cycle) for cycle in sorted(cycles) if len(cycle) > 1]
 
     def in_cycle(self, *ids: str) -> bool:
         return any(set(ids) <= set(cycle) for cycle in self.cycles)
@@ -73,8 +78,8 @@ class Graph:
     def ancestors(self, id: str) -> list[str]:
         """Nearest first. It is among them if it owns itself."""
         found = list(self.parents[id])
-        for each in found:
-            found += [parent for parent in self.parents[each] if parent not in found]
+        for ancestor in found:
+            found += [parent for parent in self.parents[ancestor] if parent not in found]
         return found
 
     def tops(self) -> Iterator[str]:
@@ -91,7 +96,11 @@ class Graph:
         return sorted({key for key in resources if key[:2] != (GROUP, "Application") or _id(key) not in children})
 
     def rivals(self, id: str, key: ResourceKey) -> list[str]:
-        return [owner for owner in self.conflicts.get((self.nodes[id].cluster, key), ()) if owner != id]
+        fighting = self.conflicts.get((self.nodes[id].cluster, key), ())
+        return [owner for owner in fighting if owner != id] if id in fighting else []
+
+    def _fighting(self, owners: Sequence[str]) -> list[str]:
+        return [one for one in owners if any(other != one and self.are_rivals(one, other) for other in owners)]
 
 
 def _id(key: ResourceKey) -> str:

@@ -64,6 +64,7 @@ def narrowed(graph: Graph, question: Question) -> Graph:
             )
             for node in nodes
         ),
+        graph.are_rivals,
     )
 
 
@@ -77,7 +78,7 @@ def write(graphs: Sequence[Graph], out: TextIO) -> None:
 def _answers(graph: Graph, name_root: bool) -> Iterator[tuple[str, str | None]]:
     for (cluster, key), owners in sorted(graph.owners.items()):
         where = (f" on {cluster}" if cluster != IN_CLUSTER else "") + (f" in root {graph.root}" if name_root else "")
-        contested = len(owners) > 1
+        contested = (cluster, key) in graph.conflicts
         yield (
             f"{key.title}{where} is owned by {' and '.join(owners)}{' [conflict]' * contested}",
             "red" if contested else None,
@@ -85,5 +86,5 @@ def _answers(graph: Graph, name_root: bool) -> Iterator[tuple[str, str | None]]:
         for owner in owners:
             made_by = graph.nodes[owner].application_set
             above = [f"ApplicationSet {made_by}"] if made_by else []
-            if above := above + [each for each in graph.ancestors(owner) if each != owner]:
+            if above := above + [id for id in graph.ancestors(owner) if id != owner]:
                 yield f"  {owner} comes from {', from '.join(above)}", None

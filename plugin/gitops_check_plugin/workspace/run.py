@@ -2,30 +2,23 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gitops_check.base import limits
-from gitops_check.base.findings import Finding
-from gitops_check.check.origins import placed
-from gitops_check.check.result import Checked, Result
-from gitops_check.rules.projects import PROJECT_MISSING
-from gitops_check.rules.rule import Doubt
+from gitops_check.check.result import Result
 from gitops_check.state.instance import Instance
 from gitops_check_plugin.cli.arguments import Options
 from gitops_check_plugin.cli.errors import CannotRun
-from gitops_check_plugin.roots.entries import Plan, Planned
+from gitops_check_plugin.roots.entries import Plan
 from gitops_check_plugin.roots.match_cluster import foreign
 from gitops_check_plugin.roots.planning import plan
 from gitops_check_plugin.workspace.workspace import Workspace
 
-_ELSEWHERE = Doubt(
-    "projects seem to be applied apart from this root",
-    "list the project under projects: in .gitops-check.yaml, add its file to the root's paths, or use --snapshot",
-)
-
 
 @dataclass(frozen=True)
 class Run:
+    """The roots that were found in one revision of the files, and what came of checking them."""
+
     plan: Plan
     # One for each of the plan's roots.
     results: Sequence[Result]
@@ -34,7 +27,7 @@ class Run:
 
     @property
     def empty(self) -> bool:
-        return not any(each.applications or each.application_sets or each.findings for each in self.results)
+        return not any(result.applications or result.application_sets or result.findings for result in self.results)
 
 
 def read_stdin(options: Options) -> bytes:
@@ -43,13 +36,13 @@ def read_stdin(options: Options) -> bytes:
 
 def check_files(workspace: Workspace, stdin: bytes, *, earlier: bool = False) -> Run:
     found = plan(workspace, stdin, earlier=earlier)
-    results = [_check(workspace, each) for each in found.roots]
-    if not found.alternatives or not workspace.instance.fleet:
+    results = [workspace.check(planned.root) for planned in found.roots]
+    if not found.alternatives or not workspace.instance.stored:
         return Run(found, results)
-    elsewhere = foreign(results, workspace.instance.fleet)
+    elsewhere = foreign(results, workspace.instance.stored)
     alone = workspace.knowing(Instance(workspace.options.argocd_namespace or ""))
     for index in elsewhere:
-        results[index] = _check(alone, found.roots[index])
+        results[index] = alone.check(found.roots[index].root)
     return Run(found, results, [found.roots[index].root.name or "" for index in elsewhere])
 
 
@@ -57,39 +50,3 @@ def nothing_found(options: Options) -> CannotRun:
     where = ", ".join("standard input" if path == "-" else path for path in options.paths) or "this folder"
     advice = "" if options.paths else "; name their files, or list the roots in .gitops-check.yaml"
     return CannotRun(f"no Application or ApplicationSet was found in {where}{advice}")
-
-
-def _check(workspace: Workspace, planned: Planned) -> Result:
-    result = workspace.check(planned.root)
-    # With a cluster it is known which projects were applied.
-    if workspace.instance.fleet:
-        return result
-    if lenders := [planned.lendable[name] for name in sorted(_lacking(result)) if name in planned.lendable]:
-        workspace = workspace.knowing(
-            workspace.instance.overlaid({key: each for one in lenders for key, each in one.objects.items()})
-        )
-        result = workspace.check(planned.root)
-    if not (elsewhere := _lacking(result).intersection(planned.projects_beside)):
-        return result
-    result = workspace.check(planned.root, sorted(elsewhere))
-    assumed = {each.id: each for each in result.applications if each.application.project in elsewhere}
-    applications = (
-        replace(each, verdict="unverified") if each.id in assumed and each.verdict == "pass" else each
-        for each in result.applications
-    )
-    return replace(
-        result, applications=tuple(applications), findings=(*result.findings, *map(_assumed, assumed.values()))
-    )
-
-
-def _lacking(result: Result) -> set[str]:
-    ids = {each.application for each in result.findings if each.rule == "project-missing"}
-    return {each.application.project for each in result.applications if each.id in ids}
-
-
-def _assumed(checked: Checked) -> Finding:
-    project = checked.application.project
-    finding = PROJECT_MISSING.finding(
-        f'this root does not declare project "{project}"', doubt=_ELSEWHERE, subject=project
-    )
-    return placed(replace(finding, root=checked.root, application=checked.id), checked.place)

@@ -2,18 +2,20 @@
 
 import copy
 import os
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
+
+import platformdirs
 
 from gitops_check.argocd.application import Source
 from gitops_check.argocd.urls import redact, repository_id
 from gitops_check.base.cache import Cache
 from gitops_check.base.process import Runner
-from gitops_check.check.config import FILE_NAME, Config, ConfigError, load_config
+from gitops_check.check.checker import Checker
+from gitops_check.check.config_file import FILE_NAME, ConfigError, load_config
 from gitops_check.check.inputs import Entry, Root
-from gitops_check.check.pipeline import Checker
 from gitops_check.check.result import Result
+from gitops_check.facts.config import Config
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.render.renderer import Renderer
 from gitops_check.render.result import Target
@@ -31,6 +33,8 @@ _NO_REMOTE = "https://checkout.invalid/repository.git"
 
 
 class Workspace:
+    """One revision of the user's files, with the engine that checks it."""
+
     def __init__(self, options: Options, instance: Instance, progress: Progress) -> None:
         self.options, self.instance, self._progress = options, instance, progress
         self.checkout = open_home(options)
@@ -68,16 +72,16 @@ class Workspace:
         tree = self.checkout.tree if self.checkout.clone else None
         return Root(name, tuple(entries), namespace=self.options.namespace, tree=tree)
 
-    def checker(self, task: str, projects: Collection[str] = ()) -> Checker:
+    def checker(self, task: str) -> Checker:
+        """`task` is what the progress line says."""
         self._progress.start(task)
-        config = replace(self.config, projects=(*self.config.projects, *projects))
-        return Checker(self.renderer, config, self._progress.advance)
+        return self._checker
 
-    def check(self, root: Root, projects: Collection[str] = ()) -> Result:
-        """`projects` count as defined elsewhere. A root that was checked in order to find it is not checked again."""
-        checker = self.checker(f"checking {root.name}", projects)
-        for earlier, result in () if projects else self._checked.get(root.name, ()):
-            if earlier == root:
+    def check(self, root: Root) -> Result:
+        """A root that was checked in order to find it is checked again only if it lacks what it could borrow."""
+        checker = self.checker(f"checking {root.name}")
+        for earlier, result in self._checked.get(root.name, ()):
+            if earlier == root and (self.instance.stored or not root.can_supply(result.missing_projects)):
                 return result
         result = checker.check(root, self.instance)
         self._checked.setdefault(root.name, []).append((root, result))
@@ -92,6 +96,7 @@ class Workspace:
         runner = Runner()
         fetcher = Fetcher(self._cache, runner, checkouts=checkouts, offline=self.options.offline)
         self.renderer = Renderer(fetcher, self._cache, runner)
+        self._checker = Checker(self.renderer, self.config, self._progress.advance)
 
     def _open(self, path: Path) -> Checkout:
         if (path := path.resolve()) in self._opened:
@@ -128,6 +133,4 @@ def _configuration(named: str | None, top: Path) -> Config:
 def _cache_folder(named: str | None) -> Path:
     if named:
         return Path(named).expanduser()
-    import platformdirs
-
     return platformdirs.user_cache_path("gitops-check")

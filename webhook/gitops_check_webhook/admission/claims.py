@@ -48,8 +48,8 @@ class Claim:
 
 
 class Claims:
-    def __init__(self, api: Api, namespace: str, fleet: ApplicationIndex, seconds: float) -> None:
-        self._api, self._fleet, self._seconds = api, fleet, seconds
+    def __init__(self, api: Api, namespace: str, index: ApplicationIndex, seconds: float) -> None:
+        self._api, self._index, self._seconds = api, index, seconds
         self._path = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
         self._watch = Watch(api, self._path, self, {"labelSelector": LABEL})
         self._sweeper = Loop("claims", self._sweep)
@@ -59,7 +59,7 @@ class Claims:
         # The versions lately stored, since a Lease may be seen after its Application has come and gone.
         self._stored: OrderedDict[tuple[str, str], int] = OrderedDict()
         self._latest = 0.0
-        fleet.listeners.append(self._on_stored)
+        index.listeners.append(self._on_stored)
 
     def start(self) -> None:
         self._watch.start()
@@ -127,7 +127,7 @@ class Claims:
             self._latest = max(self._latest, claim.order)
             stored = self._stored.get(claim.version, -1) >= claim.generation
             self._changed.notify_all()
-        live = self._fleet.get(claim.application)
+        live = self._index.get(claim.application)
         if stored or (live and (live.uid, live.fingerprint) == claim.version):
             self._settle(claim)
 
@@ -149,7 +149,7 @@ class Claims:
 
     def _settle(self, claim: Claim) -> None:
         # The index takes over before the claim lets go, so that no moment has neither.
-        self._fleet.note(claim.application, claim.version[1], claim.keys)
+        self._index.note(claim.application, claim.version[1], claim.keys)
         self._end(claim, _LINGER_SECONDS)
 
     def _end(self, claim: Claim, linger: float) -> None:

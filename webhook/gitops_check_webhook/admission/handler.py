@@ -5,16 +5,19 @@ import time
 from typing import Any
 
 from gitops_check.argocd.application import Application
-from gitops_check.check.config import WebhookConfig
+from gitops_check.facts.config import WebhookConfig
 from gitops_check_webhook import logs, metrics
-from gitops_check_webhook.admission.decision import Decision, Judge
+from gitops_check_webhook.admission.applications import ApplicationValidator
+from gitops_check_webhook.admission.decision import Decision
 from gitops_check_webhook.admission.review import Review, encode
 from gitops_check_webhook.cluster.cache import ClusterCache
 
 
-class Admission:
-    def __init__(self, judge: Judge, mirror: ClusterCache, settings: WebhookConfig) -> None:
-        self._judge, self._mirror, self._settings = judge, mirror, settings
+class Handler:
+    """Stands between the HTTP route and the validator."""
+
+    def __init__(self, validator: ApplicationValidator, cache: ClusterCache, settings: WebhookConfig) -> None:
+        self._validator, self._cache, self._settings = validator, cache, settings
         self._under_way: set[int] = set()
 
     @property
@@ -38,11 +41,11 @@ class Admission:
     def _decide(self, review: Review, seconds: float) -> Decision:
         # What a replica has not loaded yet would look absent, and an owner that it has missed would go unnoticed.
         started = time.monotonic()
-        while self._mirror.problems() and _is_judged(review):
+        while self._cache.problems() and _is_judged(review):
             if time.monotonic() - started > seconds / 2:
                 return self._unverified(review, "this replica is not up to date with the cluster; try again shortly")
             time.sleep(0.05)
-        return self._judge.decide(review, seconds - (time.monotonic() - started))
+        return self._validator.decide(review, seconds - (time.monotonic() - started))
 
     def _unverified(self, review: Review, reason: str) -> Decision:
         text = f"gitops-check: unverified: {reason}"
@@ -64,9 +67,9 @@ def _record(review: Review, decision: Decision, seconds: float) -> None:
     if decision.allowed and not decision.warnings and not decision.findings:
         return
     findings: list[dict[str, Any]] = []
-    for each in decision.findings:
-        metrics.FINDINGS.labels(each.rule, each.severity).inc()
-        findings.append({name: getattr(each, name) for name in ("rule", "severity", "field", "message", "hint")})
+    for finding in decision.findings:
+        metrics.FINDINGS.labels(finding.rule, finding.severity).inc()
+        findings.append({name: getattr(finding, name) for name in ("rule", "severity", "field", "message", "hint")})
     logs.info(
         "admission",
         uid=review.uid,

@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from gitops_check.base.findings import Finding
-from gitops_check.check.pipeline import Checker
+from gitops_check.check.checker import Checker
 from gitops_check.state.api import Api, ApiError
 from gitops_check.state.applications import StoredApplication
 from gitops_check_webhook import logs, metrics
-from gitops_check_webhook.admission.handler import Admission
+from gitops_check_webhook.admission.handler import Handler
 from gitops_check_webhook.cluster import events
 from gitops_check_webhook.cluster.cache import ClusterCache
 from gitops_check_webhook.cluster.election import Election
@@ -35,12 +35,12 @@ class Audit:
         self,
         api: Api,
         lease: tuple[str, str],
-        mirror: ClusterCache,
+        cache: ClusterCache,
         checker: Checker,
-        admission: Admission,
+        handler: Handler,
         seconds: float,
     ) -> None:
-        self._api, self._mirror, self._checker, self._admission = api, mirror, checker, admission
+        self._api, self._cache, self._checker, self._handler = api, cache, checker, handler
         self._seconds = seconds
         self._due = 0.0
         self._seen: dict[str, _Seen] = {}
@@ -68,18 +68,18 @@ class Audit:
 
     def _audit(self) -> bool:
         """Whether it got to the end."""
-        started, fleet = time.monotonic(), self._mirror.store.fleet
-        if self._mirror.problems():
+        started, index = time.monotonic(), self._cache.store.applications
+        if self._cache.problems():
             return False
-        ids = sorted(live.id for live in fleet.all())
+        ids = sorted(live.id for live in index.all())
         for start in range(0, len(ids), _BATCH):
             patience = time.monotonic() + _YIELD_SECONDS
-            while self._admission.busy and time.monotonic() < patience:
+            while self._handler.busy and time.monotonic() < patience:
                 time.sleep(0.05)
-            if not self._election.leading or self._mirror.problems():
+            if not self._election.leading or self._cache.problems():
                 return False
-            self._check({id: live for id in ids[start : start + _BATCH] if (live := fleet.get(id))}, started)
-        self._seen = {id: seen for id, seen in self._seen.items() if fleet.get(id)}
+            self._check({id: live for id in ids[start : start + _BATCH] if (live := index.get(id))}, started)
+        self._seen = {id: seen for id, seen in self._seen.items() if index.get(id)}
         verdicts = self._publish()
         metrics.AUDIT_FINISHED.set_to_current_time()
         logs.info("audit finished", verdicts=verdicts, seconds=round(time.monotonic() - started, 1))
@@ -90,7 +90,7 @@ class Audit:
         if not batch:
             return
         try:
-            result = self._checker.audit(self._mirror.store.instance(), list(batch), not_before=started)
+            result = self._checker.audit(self._cache.store.instance(), list(batch), not_before=started)
         except Exception:  # One Application must not cost the rest their audit.
             if len(batch) > 1:
                 for id in batch:

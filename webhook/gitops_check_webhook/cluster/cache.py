@@ -3,6 +3,8 @@
 from gitops_check.state.api import Api
 from gitops_check.state.cluster import argocd_version, feeds
 from gitops_check.state.discovery import discover
+from gitops_check.state.instance import LiveReads
+from gitops_check.state.markers import MetadataReader
 from gitops_check.state.store import Store
 from gitops_check_webhook.cluster.watches import Watch
 from gitops_check_webhook.loop import Loop
@@ -12,8 +14,12 @@ _DISCOVERY_SECONDS = 20
 
 
 class ClusterCache:
-    def __init__(self, api: Api, namespace: str, *, secrets: bool) -> None:
+    """The watches that keep a Store current."""
+
+    def __init__(self, api: Api, namespace: str, *, secrets: bool, markers: bool) -> None:
         self.store = Store(namespace, credentials=True, secrets_readable=secrets)
+        if markers:
+            self.store.describe(live=LiveReads(metadata=MetadataReader(api, self.store).read))
         self._api = api
         self._watches = [Watch(api, feed.path, self.store, feed.params) for feed in feeds(namespace, secrets=secrets)]
         self._discovery = Loop("discovery", self._discover)

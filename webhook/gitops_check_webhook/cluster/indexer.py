@@ -4,7 +4,7 @@ import threading
 import time
 
 from gitops_check.argocd.application import Application
-from gitops_check.check.pipeline import Checker
+from gitops_check.check.checker import Checker
 from gitops_check.state.applications import StoredApplication
 from gitops_check.state.store import Store
 from gitops_check_webhook import logs, metrics
@@ -36,7 +36,7 @@ class Indexer:
 
     @property
     def ready(self) -> bool:
-        if not self._started and self._store.fleet.unindexed(1):
+        if not self._started and self._store.applications.unindexed(1):
             self._first_asked = self._first_asked or time.monotonic()
             self._started = time.monotonic() > self._first_asked + _START_SECONDS
             return self._started
@@ -45,17 +45,17 @@ class Indexer:
 
     def catch_up(self, application: Application) -> None:
         """Before judging it, indexes the stragglers from its own repository: they are its likeliest rivals."""
-        if application.sources and (waiting := self._store.fleet.unindexed(_MOST_INLINE)):
+        if application.sources and (waiting := self._store.applications.unindexed(_MOST_INLINE)):
             url = application.sources[0].url
             if near := [each for each in waiting if each.url == url and each.id != application.id]:
                 self._checker.index(self._store.instance(), near)
 
     def _step(self) -> float:
-        fleet = self._store.fleet
-        waiting = fleet.unindexed()
+        stored = self._store.applications
+        waiting = stored.unindexed()
         if time.monotonic() > self._again:
             self._again = time.monotonic() + _AGAIN_SECONDS
-            waiting = [each for each in fleet.all() if not each.reconciled]
+            waiting = [each for each in stored.all() if not each.reconciled]
         groups: dict[str, list[StoredApplication]] = {}
         for each in waiting if self._store.instance().discovery.kube_version else ():
             groups.setdefault(each.url, []).append(each)
@@ -66,14 +66,14 @@ class Indexer:
         return 0.2
 
     def _index(self, url: str, group: list[StoredApplication]) -> None:
-        fleet = self._store.fleet
+        stored = self._store.applications
         for live in group:
             try:
                 # A status or a claim may have come meanwhile.
-                if fleet.get(live.id) is live and not self._loop.stopped:
+                if stored.get(live.id) is live and not self._loop.stopped:
                     self._checker.index(self._store.instance(), [live])
             except Exception:
                 metrics.CRASHES.labels("indexer").inc()
                 logs.crash("crashed", task="indexer", application=live.id)
-                fleet.note(live.id, live.fingerprint, ())
+                stored.note(live.id, live.fingerprint, ())
         self._busy.discard(url)

@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 from gitops_check.base import limits
 from gitops_check_webhook import logs, metrics
 from gitops_check_webhook.admission import review
-from gitops_check_webhook.admission.handler import Admission
+from gitops_check_webhook.admission.handler import Handler
 from gitops_check_webhook.http.callers import Callers
 
 # What the API server allows when the webhook configuration names no timeout.
@@ -20,7 +20,7 @@ _DISCARDED_MEGABYTES = 200
 _DURATION = re.compile(r"(\d{1,4}(?:\.\d+)?)s")
 
 
-def create_app(admission: Admission, callers: Callers, find_problems: Callable[[], list[str]]) -> Flask:
+def create_app(handler: Handler, callers: Callers, find_problems: Callable[[], list[str]]) -> Flask:
     app = Flask(__name__, static_folder=None)
 
     @app.post("/validate")
@@ -36,7 +36,7 @@ def create_app(admission: Admission, callers: Callers, find_problems: Callable[[
             abort(400, str(error))
         except (OSError, ParseException):
             abort(400, "the request's body is cut short or wrongly encoded")
-        answer = admission.answer(asked, _seconds(request.args.get("timeout", "")))
+        answer = handler.answer(asked, _seconds(request.args.get("timeout", "")))
         return Response(answer, content_type="application/json")
 
     @app.get("/healthz")

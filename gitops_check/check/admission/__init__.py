@@ -1,0 +1,1 @@
+"""Judges one request to create, update or delete an Application."""

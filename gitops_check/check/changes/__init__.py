@@ -1,0 +1,1 @@
+"""Compares the state before a change with the state after it."""

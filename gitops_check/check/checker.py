@@ -1,0 +1,67 @@
+"""The engine's door. Both front ends ask their questions here, and every answer comes from one flow:
+
+expand    which Applications are there?       files/, or the request, or the cluster's index
+render    what does each one deploy?          render.py
+evaluate  what is wrong?                      evaluate.py, which runs the rules
+finish    what is the user told?              finish/
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from gitops_check.base.findings import Finding
+from gitops_check.check import stored
+from gitops_check.check.admission.admit import admit
+from gitops_check.check.admission.request import LiveCluster, Request
+from gitops_check.check.changes.compare import compare
+from gitops_check.check.contexts import with_configuration
+from gitops_check.check.files.root import check_root
+from gitops_check.check.finish.merge import merge_unverified
+from gitops_check.check.inputs import Root
+from gitops_check.check.render import Progress
+from gitops_check.check.result import Answer, Comparison, Result
+from gitops_check.check.rivals import AreRivals, rivals_in_cluster, rivals_in_result
+from gitops_check.facts.config import Config
+from gitops_check.render.renderer import Renderer
+from gitops_check.state.applications import StoredApplication
+from gitops_check.state.instance import Instance
+
+__all__ = ["AreRivals", "Checker", "merged_findings", "rivals_in_cluster", "rivals_in_result"]
+
+
+class Checker:
+    """The engine's four calls: check, admit, audit and compare. It is thread-safe."""
+
+    def __init__(self, renderer: Renderer, config: Config, progress: Progress | None = None) -> None:
+        self.config = config
+        self._renderer = renderer
+        self._progress = progress
+        self._started = time.monotonic()
+        self._stored = stored.StoredChecker(renderer, config, progress)
+
+    def check(self, root: Root, instance: Instance) -> Result:
+        """Checks a root's files and all that they lead to, laid over the instance."""
+        self.index(instance)
+        base = with_configuration(instance, self.config)
+        return check_root(root, base, self.config, self._renderer, self._progress, self._started)
+
+    def admit(self, request: Request, cluster: LiveCluster) -> Answer:
+        """Judges one request of the API server's, by its deadline."""
+        return admit(request, cluster, self._stored)
+
+    def audit(self, instance: Instance, ids: Sequence[str] = (), *, not_before: float = 0.0) -> Result:
+        """Checks the Applications in the cluster, or only those with these ids."""
+        return self._stored.audit(instance, ids, not_before)
+
+    def compare(self, before: Sequence[Result], after: Sequence[Result]) -> Comparison:
+        """What a change does, given the results of every root before it and after it."""
+        return compare(before, after)
+
+    def index(self, instance: Instance, applications: Sequence[StoredApplication] | None = None) -> None:
+        """Judges nothing. It tells the index what those Applications own whose status does not say."""
+        self._stored.index(instance, applications)
+
+
+def merged_findings(results: Iterable[Result]) -> list[Finding]:
+    """The findings of a whole run, in which those that are unverified for one cause have become one."""
+    return merge_unverified(finding for result in results for finding in result.findings)

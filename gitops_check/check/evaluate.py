@@ -1,0 +1,83 @@
+"""The evaluate step: runs the rules over rendered Applications. It changes nothing that it is given."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from gitops_check.argocd.application import Application
+from gitops_check.check.render import ApplicationRenderer
+from gitops_check.check.screening import Screening
+from gitops_check.facts.context import Context
+from gitops_check.facts.declaration import Declaration
+from gitops_check.facts.overlaps import Ownership
+from gitops_check.facts.owners import Owners
+from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.rules import stages
+from gitops_check.rules.fault import Fault
+from gitops_check.rules.sources.failures import not_fetched
+
+# Whether a fault of an Application is still an error under the user's policy.
+IsError = Callable[[Fault, Application], bool]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An Application that is ready to be evaluated."""
+
+    declaration: Declaration
+    screening: Screening
+    rendered: RenderedApplication
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """An Application and what the rules found wrong with it."""
+
+    declaration: Declaration
+    # Empty if Argo CD would refuse the Application before rendering it. What its render shows is then `hidden`.
+    rendered: RenderedApplication
+    faults: Sequence[Fault]
+    hidden: Sequence[Fault] = ()
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Every Application of one Argo CD, and the index of owners that they were held against."""
+
+    applications: Sequence[Evaluated]
+    owners: Owners = field(repr=False)
+
+
+def evaluate(
+    candidates: Sequence[Candidate],
+    renderer: ApplicationRenderer,
+    application_sets: Mapping[str, bool],
+    is_error: IsError,
+) -> Evaluation:
+    """`renderer` is for the stored Applications that may own the same resources."""
+    context = renderer.context
+    alone = [_alone(candidate, context, is_error) for candidate in candidates]
+    rendered = {evaluated.declaration: evaluated.rendered for evaluated in alone}
+    owners = Owners(context, rendered, application_sets, renderer.render_if_permitted)
+    return Evaluation([_among_others(evaluated, owners) for evaluated in alone], owners)
+
+
+def _alone(candidate: Candidate, context: Context, is_error: IsError) -> Evaluated:
+    declaration, rendered = candidate.declaration, candidate.rendered
+    faults = [*candidate.screening.faults, *stages.DECLARATION.run(declaration, context)]
+    in_objects = stages.OBJECTS.run(rendered, context) if rendered.attempted else []
+    # An Application that Argo CD refuses outright deploys nothing, so it has no further errors and takes nothing.
+    if any(is_error(fault, declaration.application) for fault in candidate.screening.faults):
+        return Evaluated(
+            declaration, RenderedApplication.not_attempted(rendered.application, context), faults, in_objects
+        )
+    if not rendered.attempted and all(fault.certain for fault in faults):
+        faults.append(not_fetched())
+    return Evaluated(declaration, rendered, [*faults, *in_objects])
+
+
+def _among_others(evaluated: Evaluated, owners: Owners) -> Evaluated:
+    declaration = evaluated.declaration
+    if declaration.superseded or declaration.doubt:
+        return evaluated
+    faults = stages.OWNERSHIP.run(Ownership(evaluated.rendered, declaration.sender, owners))
+    return replace(evaluated, faults=[*evaluated.faults, *faults]) if faults else evaluated

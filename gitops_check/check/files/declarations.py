@@ -1,0 +1,49 @@
+"""Keeps the versions of each Application that a root declares, and knows which of them ends up in the cluster."""
+
+from gitops_check.check.locate.places import place_of
+from gitops_check.facts.declaration import Declaration, Duplicate
+from gitops_check.manifests.shapes import text_at
+
+
+class Declarations:
+    """One Application may be met several times: in a file that was applied by hand, and again in its parent."""
+
+    def __init__(self) -> None:
+        self.all: list[Declaration] = []
+        self._versions: dict[str, list[Declaration]] = {}
+
+    def add(self, new: Declaration) -> bool:
+        """False if the same version is known already, in which case that one learns of the new parent."""
+        application = new.application
+        # With only a generateName, each declaration makes an Application of its own.
+        named = text_at(application.body, "metadata", "name")
+        versions = self._versions.setdefault(application.id, []) if named else []
+        same = next((known for known in versions if known.application.spec == application.spec), None)
+        if new.standalone and (rival := next((known for known in versions if known.standalone), None)):
+            _note_duplicate(new, rival, same)
+        if same:
+            same.parents += [id for id in new.parents if id not in same.parents]
+            same.standalone |= new.standalone
+            return False
+        for known in versions:
+            # A parent overwrites what was applied by hand.
+            known.superseded |= bool(new.parents) and not known.parents
+        new.superseded = any(not known.superseded for known in versions)
+        versions.append(new)
+        self.all.append(new)
+        return True
+
+    def supersede_generated(self, application_set: str) -> None:
+        """Another version of the ApplicationSet takes its place, so what it has generated so far will not last."""
+        for known in self.all:
+            if known.application_set == application_set and not known.superseded:
+                known.superseded = True
+                self._versions[known.application.id].remove(known)
+
+
+def _note_duplicate(new: Declaration, rival: Declaration, same: Declaration | None) -> None:
+    """Two equal files do no harm, but an ApplicationSet refuses a name that it generates twice."""
+    same_set = bool(new.application_set) and rival.application_set == new.application_set
+    if same_set or not same:
+        place = place_of(rival.origin, ("metadata", "name"))
+        (same or new).duplicates.append(Duplicate(f"{place.file}:{place.line or 1}" if place else None, same_set))

@@ -1,0 +1,106 @@
+"""Reads Argo CD's settings out of the files that install it, where those cannot be rendered or are not reached."""
+
+import functools
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gitops_check.argocd.settings import KEYS, OPERATOR_FIELDS, matters, setting_text
+from gitops_check.base.text import as_text
+from gitops_check.facts.files import parsed, read
+from gitops_check.facts.unknowns import Topic
+from gitops_check.render.result import Rendered
+from gitops_check.sources.tree import Tree
+
+BUILD_OPTIONS = "kustomize.buildOptions"
+_WORDS = tuple(key.encode() for key in (*KEYS, "kustomizeBuildOptions"))
+_DATA_FILES = (".yaml", ".yml", ".json")
+_SCRIPTS = (".tf", ".tftpl", ".tpl", ".gotmpl", ".j2", ".jsonnet", ".libsonnet", ".sh", "Makefile")
+_OPTIONS = re.compile(rb"kustomize(?:\\*\.b|B)uildOptions\W+?(?:value\W+?)?(--[\w =-]*\w)")
+# How each topic is spelt in Argo CD's own objects, in its charts' values and in its operator's.
+_SPELLINGS = {
+    Topic.PROJECTS: re.compile(rb"AppProject|[Pp]rojects"),
+    Topic.CLUSTERS: re.compile(rb"secret-type|clusterCredentials"),
+    Topic.GLOBAL_PROJECTS: re.compile(rb"globalProjects"),
+    Topic.BUILD_OPTIONS: re.compile(rb"[Bb]uildOptions"),
+}
+
+
+@dataclass(frozen=True)
+class Readable:
+    """What can be read of a source that did not render: its spec, its values and its files."""
+
+    text: str
+    topics: frozenset[Topic]
+    settings: dict[str, str]
+
+
+def read_unrendered(rendered: Rendered) -> Readable:
+    files = list(_files_of(rendered))
+    text = _uncommented(b"\n".join(files))
+    topics = frozenset(topic for topic, spelling in _SPELLINGS.items() if spelling.search(text))
+    return Readable(as_text(text), topics, {key: value for data in files for key, value in settings_in(data).items()})
+
+
+def _uncommented(data: bytes) -> bytes:
+    return re.sub(rb"(?m)^[ \t]*#.*", b"", data)
+
+
+def _files_of(rendered: Rendered) -> Iterator[bytes]:
+    yield json.dumps(rendered.source.raw).encode()
+    yield from (read(file.tree, file.path) for file in rendered.value_files)
+    if tree := rendered.tree:
+        paths = rendered.reads or (tree.files_under(rendered.source.path.strip("./")) if rendered.tool else ())
+        yield from (data for path in paths if len(data := read(tree, path)) < 500_000)
+
+
+def settings_in(data: bytes) -> dict[str, str]:
+    """From a chart's values, a patch, a generator's literals or the operator's object."""
+    if not any(word in data for word in _WORDS):
+        return {}
+    documents = parsed(data).values()
+    if not documents:
+        return _in_script(data)
+    found: dict[str, str] = {}
+    pending: list[Any] = [document.value for document in documents]
+    for node in pending:
+        if isinstance(node, dict):
+            for key, value in node.items():
+                name = OPERATOR_FIELDS[key] if key == "kustomizeBuildOptions" else key
+                if matters(name) and _is_setting(name, value):
+                    found[name] = setting_text(value)
+                elif key in ("values", "patch") and isinstance(value, str):
+                    found |= settings_in(value.encode(errors="replace"))
+            if str(node.get("path")).endswith(f"/{BUILD_OPTIONS}") and _is_setting(BUILD_OPTIONS, node.get("value")):
+                found[BUILD_OPTIONS] = node["value"]
+            pending += node.values()
+        elif isinstance(node, list):
+            pending += node
+        elif isinstance(node, str) and "\n" not in node:
+            found |= _in_script(node.encode(errors="replace"))
+    return found
+
+
+def _is_setting(name: str, value: Any) -> bool:
+    """Not an empty default, a template, or a schema that describes the setting."""
+    shaped = isinstance(value, str) if name == BUILD_OPTIONS else not isinstance(value, dict)
+    return shaped and value not in (None, "", []) and "{{" not in setting_text(value)
+
+
+def _in_script(data: bytes) -> dict[str, str]:
+    found = {BUILD_OPTIONS: match[1].decode()} if (match := _OPTIONS.search(_uncommented(data))) else {}
+    # Present, but not readable from here.
+    return found | ({"globalProjects": ""} if re.search(rb"globalProjects\W*[:=]", _uncommented(data)) else {})
+
+
+@functools.lru_cache(maxsize=2)
+def settings_in_tree(tree: Tree) -> dict[str, dict[str, str]]:
+    """By file. Argo CD is often installed from a folder that no Application leads to."""
+    files = ((path, read(tree, path)) for path in tree.entries if path.endswith(_DATA_FILES + _SCRIPTS))
+    return {
+        path: settings_in(data) if path.endswith(_DATA_FILES) else _in_script(data)
+        for path, data in files
+        if any(word in data for word in (b"buildOptions", b"BuildOptions", b"globalProjects"))
+    }

@@ -1,0 +1,153 @@
+"""Works out from a root's files what their Argo CD is like: its namespace, projects, clusters, settings and kinds."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from gitops_check.argocd.secrets import IN_CLUSTER
+from gitops_check.check.contexts import unknowns_of_cluster, with_objects
+from gitops_check.check.files.expansion import InstanceEvidence, SourceRender
+from gitops_check.check.files.find_settings import BUILD_OPTIONS, Readable, read_unrendered, settings_in_tree
+from gitops_check.check.inputs import FileEntry, Root
+from gitops_check.facts import unknowns
+from gitops_check.facts.files import shown
+from gitops_check.facts.unknowns import Topic, Unknowns, UnrenderedSource
+from gitops_check.manifests.manifest import Manifest, ResourceKey
+from gitops_check.manifests.shapes import dig
+from gitops_check.render.reasons import Reason
+from gitops_check.state.instance import Instance
+
+
+def first_guess(base: Instance, manifests: Iterable[Manifest]) -> Instance:
+    """What the entry files say themselves, before anything is rendered. It usually saves a pass."""
+    objects = {manifest.key: manifest for manifest in manifests}
+    used = (key.namespace for key in objects if key.kind.startswith("Application") and key.namespace)
+    return with_objects(replace(base, namespace=base.namespace or infer_namespace(objects, used)[0]), objects)
+
+
+def infer_namespace(objects: Mapping[ResourceKey, Manifest], applications: Iterable[str]) -> tuple[str, bool]:
+    """Argo CD's namespace, and whether more than the Applications' own namespaces supports it."""
+    used = Counter(applications)
+    settings = [key.namespace for key in objects if key.namespace and (key.name == "argocd-cm" or key.kind == "ArgoCD")]
+    projects = {key: project for key, project in objects.items() if key.kind == "AppProject" and key.namespace}
+    with_projects = [
+        key.namespace
+        for key, project in projects.items()
+        if key.namespace in used or dig(project.body, "spec", "sourceNamespaces")
+    ]
+    in_use = [name for name in settings if name in used or any(key.namespace == name for key in projects)]
+    for candidates in (in_use, with_projects, settings if "argocd" not in used else []):
+        if candidates:
+            return max(candidates, key=lambda name: (candidates.count(name), used[name], name == "argocd")), True
+    for usual in ("argocd", "openshift-gitops"):
+        if usual in used or any(key.namespace == usual for key in projects):
+            return usual, True
+    names = used or Counter(key.namespace for key in projects)
+    return (names.most_common(1)[0][0] if names else "argocd"), False
+
+
+class InstanceInference:
+    """Draws conclusions from one pass over a root, for the next pass to render and judge with."""
+
+    def __init__(self, base: Instance, root: Root) -> None:
+        # What was assumed, for the report.
+        self.notes: list[str] = []
+        self._base = base
+        self._root = root
+        # Kept between passes: the source that they were read from may render only because of them.
+        self._found_settings: dict[str, str] = {}
+        self._readable: dict[tuple[str, int], Readable] = {}
+        self._elsewhere: dict[str, tuple[str, str]] | None = None
+
+    def infer(self, evidence: InstanceEvidence) -> tuple[Instance, Unknowns]:
+        base = self._base
+        namespace, supported = base.namespace, True
+        if not namespace:
+            objects = {**base.objects, **evidence.objects}
+            namespace, supported = infer_namespace(objects, evidence.application_namespaces)
+        instance = with_objects(replace(base, namespace=namespace), evidence.objects)
+        failed = [source for source in evidence.renders if source.rendered.failure]
+        unrendered = tuple(self._unrendered(source, namespace) for source in failed if source.namespace is not None)
+        if base.stored:
+            return instance, replace(unknowns_of_cluster(instance), unrendered=unrendered)
+        self._look_for_build_options(evidence, instance)
+        settings = {key: value for key, value in self._found_settings.items() if value} | dict(base.assumed.settings)
+        instance = replace(instance, assumed=replace(instance.assumed, settings=settings))
+        return instance, Unknowns(
+            projects=None if _has_projects(instance) else unknowns.NO_PROJECTS,
+            clusters=None if _has_every_cluster(instance, evidence) else unknowns.NO_CLUSTERS,
+            namespace=None if supported else unknowns.NO_NAMESPACE,
+            global_projects=unknowns.UNSEEN_GLOBAL_PROJECT
+            if self._may_have_global_projects(evidence, instance, unrendered)
+            else None,
+            build_options=_may_be_unseen(BUILD_OPTIONS, Topic.BUILD_OPTIONS, instance, unrendered),
+            unrendered=unrendered,
+        )
+
+    def _unrendered(self, source: SourceRender, argocd_namespace: str) -> UnrenderedSource:
+        rendered = source.rendered
+        key = (json.dumps(rendered.source.raw), id(rendered.tree))
+        if key not in self._readable:
+            self._readable[key] = read_unrendered(rendered)
+            self._found_settings |= self._readable[key].settings
+        out_of_reach = rendered.failure is not None and not rendered.failure.certain and not rendered.tree
+        opaque = out_of_reach and source.namespace in (argocd_namespace, "") and not rendered.source.chart
+        return UnrenderedSource(source.id, source.title, self._readable[key].text, self._readable[key].topics, opaque)
+
+    def _look_for_build_options(self, evidence: InstanceEvidence, instance: Instance) -> None:
+        """Searches the whole repository for them, but only when a render has failed for want of them."""
+        if BUILD_OPTIONS in self._found_settings or BUILD_OPTIONS in instance.settings.data:
+            return
+        failures = (source.rendered.failure for source in evidence.renders)
+        wanted = any(failure and failure.reason == Reason.BUILD_OPTIONS for failure in failures)
+        if wanted and (found := self._unreached_settings(evidence).get(BUILD_OPTIONS)):
+            file, self._found_settings[BUILD_OPTIONS] = found
+            self.notes.append(f"{BUILD_OPTIONS} is taken from {file}; settings in .gitops-check.yaml overrides it")
+
+    def _may_have_global_projects(
+        self, evidence: InstanceEvidence, instance: Instance, unrendered: Iterable[UnrenderedSource]
+    ) -> bool:
+        if _may_be_unseen("globalProjects", Topic.GLOBAL_PROJECTS, instance, unrendered):
+            return True
+        # As people write selectors, only a project with labels is ever given a global project.
+        return (
+            "globalProjects" not in instance.settings.data
+            and any(project.labels for project in instance.projects.declared.values())
+            and "globalProjects" in self._unreached_settings(evidence)
+        )
+
+    def _unreached_settings(self, evidence: InstanceEvidence) -> dict[str, tuple[str, str]]:
+        """The file and the value of each setting in the rest of the working tree."""
+        tree = self._root.tree
+        if tree and self._elsewhere is None:
+            renders = (source.rendered for source in evidence.renders)
+            reached = {path for found in renders if found.tree is tree and not found.failure for path in found.reads}
+            entries = {entry.name for entry in self._root.entries if isinstance(entry, FileEntry)}
+            self._elsewhere = {
+                key: (file, value)
+                for path, settings in settings_in_tree(tree).items()
+                if path not in reached and (file := shown(tree, path)) not in entries
+                for key, value in settings.items()
+            }
+        return self._elsewhere or {}
+
+
+def _has_projects(instance: Instance) -> bool:
+    return bool(instance.assumed.projects) or any(key.kind == "AppProject" for key in instance.objects)
+
+
+def _has_every_cluster(instance: Instance, evidence: InstanceEvidence) -> bool:
+    """The list is taken as whole if the user gives it, or if the files register other clusters in the clear."""
+    registered = [cluster for cluster in instance.clusters.all if not cluster.implicit]
+    # A sealed or encrypted Secret registers a cluster whose name cannot be read.
+    sealed = evidence.sealed_clusters or any(not cluster.server.startswith("http") for cluster in registered)
+    in_git = not sealed and any(cluster.server != IN_CLUSTER for cluster in registered)
+    return bool(instance.assumed.clusters) or in_git
+
+
+def _may_be_unseen(setting: str, topic: Topic, instance: Instance, unrendered: Iterable[UnrenderedSource]) -> bool:
+    """Whether a source that did not render may hold a setting that nothing else gives."""
+    no_settings = "argocd-cm" not in instance.config_maps
+    hidden = any(topic in source.topics or (source.opaque and no_settings) for source in unrendered)
+    return hidden and setting not in instance.settings.data

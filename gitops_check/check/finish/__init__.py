@@ -1,0 +1,1 @@
+"""Turns the rules' faults into findings and verdicts."""

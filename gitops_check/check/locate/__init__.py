@@ -1,0 +1,1 @@
+"""Finds the line to change for a fault."""

@@ -1,0 +1,61 @@
+"""The render step: gives the renderer what it needs to know of an Application's project and destination."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gitops_check.argocd.application import Application
+from gitops_check.argocd.project import Project
+from gitops_check.argocd.secrets import IN_CLUSTER, Cluster
+from gitops_check.check.screening import screen_permissions
+from gitops_check.facts.context import Context
+from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.render.renderer import Renderer
+from gitops_check.render.result import Target
+from gitops_check.sources.access import Access
+
+# Is told how many Applications have been rendered, and how many are known so far.
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class ApplicationRenderer:
+    """Renders Applications as the Argo CD of one context would."""
+
+    renderer: Renderer
+    context: Context
+
+    def render(self, application: Application, *, wanted: bool = True) -> RenderedApplication:
+        if not wanted:
+            return RenderedApplication.not_attempted(application, self.context)
+        target = self.target(application.project, self.context.cluster_of(application))
+        return RenderedApplication.of(application, self.renderer.render(application, target), self.context)
+
+    def render_if_permitted(self, application: Application) -> RenderedApplication:
+        """For a stored Application that is not being checked itself."""
+        wanted = bool(application.sources) and screen_permissions(application, self.context).may_fetch
+        return self.render(application, wanted=wanted)
+
+    def access(self, project: str) -> Access:
+        instance = self.context.instance
+        complete = instance.credentials and instance.secrets_readable
+        return Access(project, instance.repositories, instance.settings, complete, self.context.not_before)
+
+    def target(self, project: str, cluster: Cluster) -> Target:
+        instance = self.context.instance
+        return Target(
+            self.access(project),
+            instance.namespace,
+            *self._versions(cluster),
+            plugin_paths=self.context.config.plugin_paths,
+            settings_known=not self.context.unknowns.build_options,
+            permits=(instance.projects.get(project) or Project.assume(project)).permits_source,
+        )
+
+    def _versions(self, cluster: Cluster) -> tuple[str, tuple[str, ...]]:
+        """The cluster's Kubernetes version and API versions, as far as they are known."""
+        discovery = self.context.instance.discovery
+        if cluster.server == IN_CLUSTER and discovery.kube_version:
+            return discovery.kube_version, discovery.api_versions
+        configured = (known for known in self.context.config.clusters if cluster.id in (known.server, known.name))
+        described = next(configured, cluster)
+        return described.kube_version or cluster.kube_version, described.api_versions

@@ -1,0 +1,81 @@
+"""Checks Applications that come from the API server. Each is judged on what it renders, with no child followed."""
+
+import itertools
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from gitops_check.base.threads import each_in_threads
+from gitops_check.check.contexts import unknowns_of_cluster, with_configuration
+from gitops_check.check.evaluate import Candidate, evaluate
+from gitops_check.check.finish.finish import Finisher
+from gitops_check.check.render import ApplicationRenderer, Progress
+from gitops_check.check.result import Result
+from gitops_check.check.screening import screen
+from gitops_check.facts.config import Config
+from gitops_check.facts.context import Context
+from gitops_check.facts.declaration import Declaration
+from gitops_check.render.renderer import Renderer
+from gitops_check.state.applications import StoredApplication
+from gitops_check.state.instance import Instance
+
+
+class StoredChecker:
+    """The flow for an audit and for an admission, where a cluster or a snapshot describes the instance."""
+
+    def __init__(self, renderer: Renderer, config: Config, progress: Progress | None) -> None:
+        self.renderer, self.config = renderer, config
+        self._progress = progress
+        self._latest: tuple[Instance, Context] | None = None
+
+    def context(self, instance: Instance) -> Context:
+        """The webhook asks for the same instance until a project or a setting changes, so the latest is kept."""
+        latest = self._latest
+        if not latest or latest[0] is not instance:
+            configured = with_configuration(instance, self.config)
+            latest = self._latest = (instance, Context(configured, self.config, unknowns_of_cluster(configured)))
+        return latest[1]
+
+    def check(self, declarations: Sequence[Declaration], context: Context, redacted: Collection[str] = ()) -> Result:
+        """`redacted` are the ids of those that a snapshot has left values out of, and that cannot be rendered."""
+        renderer, done = ApplicationRenderer(self.renderer, context), itertools.count(1)
+        candidates: dict[Declaration, Candidate] = {}
+
+        def render(declaration: Declaration) -> None:
+            application = declaration.application
+            screening = screen(application, context)
+            rendered = renderer.render(application, wanted=screening.may_fetch and application.id not in redacted)
+            candidates[declaration] = Candidate(declaration, screening, rendered)
+
+        def advance() -> None:
+            if self._progress:
+                self._progress(next(done), len(declarations))
+
+        each_in_threads(render, declarations, advance)
+        finisher = Finisher(self.config)
+        in_order = [candidates[declaration] for declaration in declarations]
+        return finisher.result(evaluate(in_order, renderer, {}, finisher.is_error))
+
+    def audit(self, instance: Instance, ids: Sequence[str], not_before: float) -> Result:
+        assert instance.stored
+        chosen = list(filter(None, map(instance.stored.get, ids))) if ids else instance.stored.all()
+        if ids:
+            self.index(instance)
+        applications = [stored.application for stored in chosen]
+        # The older comes first, so that a conflict is blamed on the newer.
+        applications.sort(key=lambda found: (found.body["metadata"].get("creationTimestamp", ""), found.id))
+        declarations = [Declaration.of_stored(found) for found in applications if not found.terminating]
+        # Reading the live objects of every Application would cost thousands of requests, for warnings only.
+        context = self.context(instance)
+        unmarked = replace(context.instance, live=replace(instance.live, metadata=None))
+        redacted = {stored.id for stored in chosen if stored.redacted}
+        return self.check(declarations, replace(context, instance=unmarked, not_before=not_before), redacted)
+
+    def index(self, instance: Instance, applications: Sequence[StoredApplication] | None = None) -> None:
+        if not (index := instance.stored):
+            return
+        renderer = ApplicationRenderer(self.renderer, self.context(instance))
+
+        def note(stored: StoredApplication) -> None:
+            index.note(stored.id, stored.fingerprint, map(str, renderer.render_if_permitted(stored.application).listed))
+
+        each_in_threads(note, [stored for stored in applications or index.unindexed() if not stored.redacted])

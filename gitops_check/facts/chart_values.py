@@ -1,0 +1,70 @@
+"""The scalars that a Helm source gives its chart, and where each is written."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gitops_check.base.failure import FieldPath
+from gitops_check.facts.files import parsed, read
+from gitops_check.manifests.positions import Spot, spots
+from gitops_check.manifests.scalars import resolve
+from gitops_check.manifests.shapes import dig, list_at, map_at, text_at
+from gitops_check.render.result import Rendered, TreeFile
+
+
+@dataclass(frozen=True)
+class ChartValue:
+    """One scalar, at `path` among the values. It is written in `file`, or else in the Application's `field`."""
+
+    path: FieldPath
+    value: Any
+    field: FieldPath = ()
+    file: TreeFile | None = None
+    # Its place in the file, or in the text of helm.values.
+    spot: Spot | None = None
+
+
+def chart_values(rendered: Rendered) -> Iterator[ChartValue]:
+    """Strongest first, leaving out those that a stronger one replaces."""
+    seen: set[FieldPath] = set()
+    for given in _layers(rendered):
+        if given.path not in seen:
+            seen.add(given.path)
+            yield given
+
+
+def _layers(rendered: Rendered) -> Iterator[ChartValue]:
+    source = rendered.source
+    helm = map_at(source.raw, "helm")
+    for index, parameter in reversed(list(enumerate(list_at(helm, "parameters")))):
+        text = text_at(parameter, "value")
+        typed = re.fullmatch(r"(?i:true|false)|0|-?[1-9][0-9]{0,17}", text) and not dig(parameter, "forceString")
+        path = tuple(step.replace("\\", "") for step in re.split(r"(?<!\\)\.", text_at(parameter, "name")))
+        yield ChartValue(
+            path, resolve(text.lower()) if typed else text, source.place("helm", "parameters", index, "value")
+        )
+    if helm.get("valuesObject") is not None:
+        for path, value in _scalars(helm["valuesObject"]):
+            yield ChartValue(path, value, source.place("helm", "valuesObject", *path))
+    else:
+        for spot in spots(text_at(helm, "values")):
+            if spot.text is not None:
+                yield ChartValue(spot.path, _value(spot), source.place("helm", "values"), spot=spot)
+    for file in reversed(rendered.value_files):
+        for document in list(parsed(read(file.tree, file.path)).values()):
+            for spot in spots(document.text, document.line):
+                if spot.text is not None:
+                    yield ChartValue(spot.path, _value(spot), source.field, file, spot)
+
+
+def _value(spot: Spot) -> Any:
+    return spot.text if spot.style else resolve(spot.text or "")
+
+
+def _scalars(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+    if isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _scalars(item, (*path, step))
+    else:
+        yield path, value

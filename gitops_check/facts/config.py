@@ -1,0 +1,87 @@
+"""The user's settings. check/config_file.py reads them from .gitops-check.yaml."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal
+
+from gitops_check.argocd.secrets import Cluster
+from gitops_check.manifests.shapes import Json
+
+Level = Literal["error", "warning", "ignore"]
+# Lists the rules that an Application switches off for itself.
+IGNORE_ANNOTATION = "gitops-check/ignore"
+
+
+@dataclass(frozen=True)
+class RootConfig:
+    """A root that the user describes. Its paths are relative to the repository's root."""
+
+    name: str
+    paths: tuple[str, ...]
+    values: tuple[str, ...] = ()
+    set: tuple[str, ...] = ()
+    # name, and perhaps namespace, project and destination, of a root Application that is not in Git.
+    application: Json | None = None
+
+
+@dataclass(frozen=True)
+class RuleException:
+    """Drops or lowers the findings that all its selectors match. `rule`, `application` and `project` are globs."""
+
+    rule: str
+    application: str = "*"
+    project: str = "*"
+    labels: Mapping[str, str] = field(default_factory=dict)
+    severity: Literal["warning", "ignore"] = "ignore"
+    # The last day, in UTC, on which it holds.
+    until: date | None = None
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class WebhookConfig:
+    """The settings that only the webhook reads."""
+
+    mode: str = "enforce"
+    # The mode for what Argo CD's controllers send. Empty means the same as `mode`.
+    children: str = ""
+    unverified: str = "admit"
+    deadline_seconds: float = 8.0
+    # 0 turns the audit off.
+    audit_seconds: float = 600.0
+    # Longer than the API server may take to store what was admitted.
+    claim_seconds: float = 30.0
+    cache_megabytes: int = 1000
+    # The application controller's user name, if it is not a ServiceAccount with one of the usual names.
+    controller: str = ""
+    read_secrets: bool = True
+    read_markers: bool = True
+
+
+@dataclass(frozen=True)
+class Config:
+    """Everything in the configuration file. Paths are relative to the repository's root."""
+
+    rules: Mapping[str, Level] = field(default_factory=dict)
+    exceptions: tuple[RuleException, ...] = ()
+    # Globs of the rules that the ignore annotation may switch off. None means all but the ownership rules.
+    ignorable: tuple[str, ...] | None = None
+    roots: tuple[RootConfig, ...] = ()
+    # A repository's URL and the folder that holds its checkout.
+    repos: Mapping[str, str] = field(default_factory=dict)
+    projects: tuple[str, ...] = ()
+    clusters: tuple[Cluster, ...] = ()
+    argocd_namespace: str = ""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    scopes: Mapping[tuple[str, str], bool] = field(default_factory=dict)
+    # Files and folders of CRDs that are installed elsewhere.
+    schemas: tuple[str, ...] = ()
+    # By group and kind: what else holds data, beside claims, volumes, namespaces and CRDs.
+    data_kinds: frozenset[tuple[str, str]] = frozenset()
+    # Files that define config management plugins.
+    plugins: tuple[str, ...] = ()
+    plugin_paths: tuple[str, ...] = ()
+    allow_ignoring_ownership: bool = False
+    adopt_across_projects: bool = False
+    webhook: WebhookConfig = field(default_factory=WebhookConfig)

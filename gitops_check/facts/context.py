@@ -1,0 +1,48 @@
+"""The Argo CD instance as one check sees it."""
+
+from dataclasses import dataclass, field
+
+from gitops_check.argocd.application import Application
+from gitops_check.argocd.globs import glob_or_regex_match
+from gitops_check.argocd.project import Project
+from gitops_check.argocd.secrets import IN_CLUSTER, Cluster
+from gitops_check.facts.config import Config
+from gitops_check.facts.doubt import Doubt
+from gitops_check.facts.unknowns import UNSEEN_GLOBAL_PROJECT, Unknowns
+from gitops_check.state.instance import Instance
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known of the instance, what is not, and what the user has configured."""
+
+    instance: Instance
+    config: Config
+    unknowns: Unknowns = field(default_factory=Unknowns)
+    # The ids of the cluster that this Argo CD runs in. Files may call it by more than one name.
+    home: frozenset[str] = frozenset([IN_CLUSTER])
+    # Projects that this root does not declare, and that are taken to exist because another root does.
+    unconfirmed_projects: frozenset[str] = frozenset()
+    # At admission, order is not a fault: what is missing now may be created in a moment.
+    at_admission: bool = False
+    # What a Git or chart server answered before this time, by time.monotonic(), is asked again.
+    not_before: float = 0.0
+
+    def cluster_of(self, application: Application) -> Cluster:
+        return self.instance.clusters.for_destination(application.destination_server, application.destination_name)
+
+    def project_of(self, application: Application) -> Project | None:
+        return self.instance.projects.get(application.project)
+
+    def watches(self, namespace: str) -> bool:
+        """Whether Argo CD's settings list this as one of the other namespaces that it reads Applications from."""
+        patterns = self.instance.settings.application_namespaces
+        return any(glob_or_regex_match(pattern, namespace) for pattern in patterns)
+
+    def belongs_to_other_instance(self, application: Application) -> bool:
+        return application.namespace in self.instance.other_instances and not self.watches(application.namespace)
+
+    def global_project_doubt(self, project: Project) -> Doubt | None:
+        """Why the project may permit more than it seems to."""
+        unseen = project.partial and not self.instance.stored
+        return UNSEEN_GLOBAL_PROJECT if unseen else self.unknowns.global_projects

@@ -1,0 +1,71 @@
+"""An Application to check, and how it came to be there."""
+
+from dataclasses import dataclass, field
+
+from gitops_check.argocd.application import Application
+from gitops_check.base.failure import FieldPath
+from gitops_check.facts.doubt import Doubt
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.render.result import Rendered
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where an object came from, which is enough to find its line if a fault needs one."""
+
+    manifest: Manifest
+    # The content of the entry file that holds it, or else the render that gave it.
+    data: bytes | None = None
+    rendered: Rendered | None = None
+    # The Application or ApplicationSet that made it, and that object's source or template.
+    maker: "Origin | None" = None
+    field: FieldPath = ()
+
+
+@dataclass(frozen=True)
+class Sender:
+    """Who applies an Application, as far as that can be trusted."""
+
+    # The ids of the Applications whose sync applies it.
+    parents: tuple[str, ...] = ()
+    is_application_controller: bool = False
+    is_application_set_controller: bool = False
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    """Another declaration of the same name."""
+
+    # As file:line, if it is written in the user's files.
+    place: str | None
+    same_application_set: bool
+
+
+@dataclass(eq=False)
+class Declaration:
+    """One version of an Application. The expand step fills it in, and nothing changes it afterwards."""
+
+    application: Application
+    origin: Origin
+    # An entry point or an ApplicationSet declares it, and not only a parent.
+    standalone: bool = True
+    # The ids of the checked Applications that render it, and of the ApplicationSet that generates it.
+    parents: list[str] = field(default_factory=list)
+    application_set: str | None = None
+    # It may not be deployed as it was read, so its errors are unverified and it owns nothing.
+    doubt: Doubt | None = None
+    # Another version of it is the one that ends up in the cluster.
+    superseded: bool = False
+    duplicates: list[Duplicate] = field(default_factory=list)
+    # Only at admission is the sender known for a fact.
+    admitted_from: Sender | None = None
+
+    @classmethod
+    def of_stored(cls, application: Application, sender: Sender | None = None) -> "Declaration":
+        """For an Application that comes from the API server, and so has no file."""
+        return cls(application, Origin(Manifest(application.body)), admitted_from=sender)
+
+    @property
+    def sender(self) -> Sender:
+        expected = Sender(tuple(self.parents), bool(self.parents), bool(self.application_set))
+        return self.admitted_from or expected

@@ -1,0 +1,56 @@
+"""Reads the user's files again after a render, to explain a fault or to learn what did not render."""
+
+import functools
+import os
+
+from gitops_check.base.failure import Failure
+from gitops_check.manifests.documents import Document, documents
+from gitops_check.manifests.manifest import Manifest, manifests_in
+from gitops_check.sources.tree import Tree
+
+_LARGE_BYTES = 100_000
+
+
+def read(tree: Tree, path: str) -> bytes:
+    """Empty if it cannot be read, since no verdict depends on it."""
+    try:
+        return tree.read(path) if path in tree.entries else b""
+    except (Failure, OSError):
+        return b""
+
+
+def shown(tree: Tree, path: str) -> str:
+    """How reports name a file of the user's; for any other tree, its path there."""
+    if not tree.local:
+        return path
+    try:
+        return os.path.relpath(tree.local / path).replace(os.sep, "/")
+    except ValueError:  # another drive
+        return str(tree.local / path)
+
+
+def parsed(data: bytes) -> dict[int, Document]:
+    """A file's documents by their first line."""
+    return _parsed_small(data) if len(data) < _LARGE_BYTES else _parsed_large(data)
+
+
+def _parse(data: bytes) -> dict[int, Document]:
+    return {document.line: document for document in documents(data) if not document.error}
+
+
+_parsed_small = functools.lru_cache(maxsize=64)(_parse)
+_parsed_large = functools.lru_cache(maxsize=1)(_parse)
+
+
+@functools.lru_cache(maxsize=8)
+def objects_in(tree: Tree, paths: tuple[str, ...], word: str) -> list[Manifest]:
+    """The objects in those of the files that contain the word, longest name first."""
+    found = [
+        manifest
+        for path in paths
+        if word.encode() in (data := read(tree, path))
+        for document in parsed(data).values()
+        if isinstance(document.value, dict)
+        for manifest in manifests_in(document, path)
+    ]
+    return sorted(found, key=lambda manifest: -len(manifest.name))

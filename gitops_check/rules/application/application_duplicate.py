@@ -1,0 +1,30 @@
+"""One Application name that is declared twice."""
+
+from collections.abc import Iterator
+
+from gitops_check.facts.context import Context
+from gitops_check.facts.declaration import Declaration
+from gitops_check.rules.fault import Fault
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import DECLARATION
+
+APPLICATION_DUPLICATE = Rule(
+    "application-duplicate",
+    "error",
+    "One name is declared twice, differently.",
+    "Only one of the two can exist. Applied from files, the last one wins; an ApplicationSet skips the second.",
+    "Rename one or delete it. In an ApplicationSet, put a parameter that differs into the template's name.",
+)
+
+
+@DECLARATION.check
+def check_duplicates(declaration: Declaration, context: Context) -> Iterator[Fault]:
+    name = declaration.application.name
+    for duplicate in declaration.duplicates:
+        if duplicate.same_application_set:
+            message = f"the ApplicationSet generates the name {name} more than once"
+            hint = "put a parameter that differs into template.metadata.name"
+        else:
+            other = f"; the other is at {duplicate.place}" if duplicate.place else ""
+            message, hint = f"{name} is declared twice, differently{other}", "rename one, or delete it"
+        yield APPLICATION_DUPLICATE.fault(message, hint, path=("metadata", "name"), subject=name)

@@ -1,0 +1,1 @@
+"""Faults of the objects that an Application renders."""

@@ -1,0 +1,237 @@
+"""Labels and annotations that Kubernetes or Argo CD refuses."""
+
+import functools
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gitops_check.argocd.resources import Resource
+from gitops_check.base.failure import FieldPath, dotted
+from gitops_check.base.findings import Severity
+from gitops_check.facts.chart_values import ChartValue, chart_values
+from gitops_check.facts.context import Context
+from gitops_check.facts.declaration import Declaration
+from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.manifests.manifest import Manifest, ResourceKey
+from gitops_check.manifests.scalars import type_name
+from gitops_check.manifests.string_maps import Role, StringMap, string_maps
+from gitops_check.render.result import Rendered
+from gitops_check.rules.fault import Fault, InObject, WrongValue
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import DECLARATION, OBJECTS
+
+_WHY = (
+    "YAML reads an unquoted 123456, 1.10, 1234e56, true, yes or y as a number or a boolean, and a template can drop "
+    "the quotes that a value had. The sync then fails. A null is an error in the map that Argo CD's tracking writes "
+    "to; elsewhere it is a warning, as the object syncs but stays OutOfSync."
+)
+_HOW = "Quote the value, or run --fix. In a template use `| quote`; for a Helm parameter set forceString."
+LABEL_NOT_STRING = Rule("label-not-string", "error", "A label's or a selector's value is not a string.", _WHY, _HOW)
+ANNOTATION_NOT_STRING = Rule("annotation-not-string", "error", "An annotation's value is not a string.", _WHY, _HOW)
+LABEL_INVALID = Rule(
+    "label-invalid",
+    "error",
+    "Kubernetes refuses a label's key or value, or an annotation's key.",
+    "A value, and a key after its optional DNS prefix and slash, has at most 63 letters, digits, '-', '_' and '.', "
+    "with a letter or digit at each end. In a job's, a claim's or a custom resource's template it is a warning: the "
+    "sync succeeds, and what is made from the template is refused.",
+    "Change it, or move free text into an annotation's value.",
+)
+
+_WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+_PREFIX = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+# An operator or a plugin fills these in before Kubernetes sees them.
+PLACEHOLDER = re.compile(r"\{\{|\$[({]|^<.*>$")
+_SHAPE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
+_WORKLOAD_GROUPS = ("", "apps", "batch", "policy", "networking.k8s.io")
+
+
+@dataclass(frozen=True)
+class _Map:
+    """One map of labels, annotations or selectors in an object."""
+
+    found: StringMap
+    manifest: Manifest
+    key: ResourceKey
+    # Argo CD writes its tracking marker into it, and so reads it even if the object is never applied.
+    tracked: bool = False
+    applied: bool = True
+    # Ends each message, where the fault has a milder consequence than a failed sync.
+    consequence: str = ""
+
+    @property
+    def rule(self) -> Rule:
+        return ANNOTATION_NOT_STRING if self.found.role == "annotation" else LABEL_NOT_STRING
+
+    @property
+    def own(self) -> bool:
+        """It is the object's own, and not that of a template or a selector inside it."""
+        return self.found.path[0] == "metadata"
+
+    @property
+    def read_by_kubernetes(self) -> bool:
+        """What a custom resource does with a nested map is its own affair, but for the types of its values."""
+        return self.own or self.key.group in _WORKLOAD_GROUPS or "managedNamespaceMetadata" in self.found.path
+
+
+@OBJECTS.check
+def check_rendered_labels(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
+    tracking = context.instance.settings.tracking_method
+    for resource in rendered.resources:
+        for found in string_maps(resource.manifest.body):
+            for fault in _in_resource(resource, found, rendered, tracking):
+                yield replace(fault, path=(), blame=InObject(resource, fault.path))
+
+
+@DECLARATION.check
+def check_own_labels(declaration: Declaration, context: Context) -> Iterator[Fault]:
+    """A child's labels are checked with the rest of what its parent renders."""
+    if declaration.standalone and not declaration.parents:
+        manifest = declaration.origin.manifest
+        for found in string_maps(manifest.body):
+            yield from _check_map(_Map(found, manifest, declaration.application.key))
+
+
+@DECLARATION.check
+def check_tracking_label(declaration: Declaration, context: Context) -> Iterator[Fault]:
+    settings = context.instance.settings
+    name = declaration.application.instance_name(context.instance.namespace)
+    if settings.tracking_method == "label" and len(name) > 63:
+        message = f"the name has {len(name)} characters, too many for the tracking label {settings.instance_label}"
+        hint = "shorten it to 63, or track by annotation"
+        yield LABEL_INVALID.fault(message, hint, path=("metadata", "name"), subject=name)
+
+
+@OBJECTS.check
+def check_values_of_unrendered_charts(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
+    """Where a chart is out of reach, a value that looks like a label or an annotation is all there is to go on."""
+    for source in rendered.renders:
+        if source.failure and not source.failure.certain:
+            for given in chart_values(source):
+                if _is_users_own(given, source) and (fault := _suspect(given)):
+                    yield fault
+
+
+def _in_resource(resource: Resource, found: StringMap, rendered: RenderedApplication, tracking: str) -> Iterator[Fault]:
+    key = resource.key
+    tracked = found.path[0] == "metadata" and found.role in tracking and key.kind != "CustomResourceDefinition"
+    applied = resource.fate not in ("skipped", "dropped") and rendered.by_key.get(key, resource) is resource
+    if not (applied or tracked):
+        return
+    subject = _Map(found, resource.manifest, key, tracked, applied)
+    if resource.fate != "delete hook":
+        yield from _check_map(subject)
+        return
+    # Only a type that Argo CD's tracking stumbles over fails before the hook is run.
+    late = replace(subject, consequence=", so this hook would hold up the Application's deletion")
+    for now, later in zip(_check_map(subject), _check_map(late), strict=True):
+        fails_now = tracked and now.rule != LABEL_INVALID.name
+        yield now if fails_now or now.severity != "error" else replace(later, severity="warning")
+
+
+def _check_map(subject: _Map) -> Iterator[Fault]:
+    """Each fault's `path` is its place in the object."""
+    found, key = subject.found, subject.key
+    if (entries := found.entries) is not None:
+        for name, value in entries.items():
+            if fault := _check_entry(subject, name, value):
+                yield fault
+    elif subject.read_by_kubernetes:
+        yield subject.rule.fault(
+            f"{key.title}: {dotted(found.path)} is a {type_name(found.value)}, not a map{subject.consequence}",
+            "write it as key: value lines",
+            subject=f"{key} {dotted(found.path)}",
+            path=found.path,
+            wrong_value=WrongValue(found.value),
+        )
+
+
+def _check_entry(subject: _Map, name: str | int, value: Any) -> Fault | None:
+    """`name` is an index among the values of a match expression."""
+    role, path = subject.found.role, subject.found.path
+    if type(value) is str and (
+        isinstance(name, int) or not subject.applied or _acceptable(role, name, "" if role == "annotation" else value)
+    ):
+        return None
+    if isinstance(name, int):
+        what = f"{subject.key.title}: {dotted((*path, name))}"
+    else:
+        what = f"{subject.key.title}: {role} {name}" + ("" if subject.own else f" in {dotted(path)}")
+    fault = (
+        _invalid(subject, what, str(name), value) if isinstance(value, str) else _no_string(subject, what, name, value)
+    )
+    if not fault:
+        return None
+    identity = f"{subject.key} {dotted(path)} {name}"
+    valid_key = not isinstance(value, str) or _acceptable(role, str(name), "")
+    return replace(
+        fault,
+        subject=f"{identity}={json.dumps(value)[:100]}" if valid_key else identity.partition("=")[0],
+        path=(*path, name),
+        wrong_value=fault.wrong_value or WrongValue(value),
+    )
+
+
+def _no_string(subject: _Map, what: str, name: str | int, value: Any) -> Fault:
+    if value is None:
+        severity: Severity | None = None if subject.tracked else "warning"
+        return subject.rule.fault(f"{what} is null{subject.consequence}", f'write {name}: "", or remove it', severity)
+    if not isinstance(value, int | float):
+        message = f"{what} is a {type_name(value)}, not a string{subject.consequence}"
+        return subject.rule.fault(message, "check its indentation, or quote it")
+
+    def message_for(spelling: str) -> str:
+        return f"{what} is the {type_name(value)} {spelling}, not a string{subject.consequence}"
+
+    spelling = subject.manifest.literals.get((*subject.found.path, name)) or json.dumps(value)
+    hint = f'write "{spelling}"' if isinstance(name, int) else f'write {name}: "{spelling}"'
+    return subject.rule.fault(message_for(spelling), hint, wrong_value=WrongValue(value, message_for))
+
+
+def _invalid(subject: _Map, what: str, name: str, value: str) -> Fault | None:
+    role, path = subject.found.role, subject.found.path
+    if not subject.read_by_kubernetes and (role == "selector" or PLACEHOLDER.search(name) or PLACEHOLDER.search(value)):
+        return None
+    # The sync succeeds, and only the object that is made from the template is refused.
+    in_template = path[1:3] == ("jobTemplate", "metadata") or path[1] == "volumeClaimTemplates"
+    severity: Severity | None = "warning" if in_template or not subject.read_by_kubernetes else None
+    if not _acceptable(role, name, ""):
+        hint = f"after an optional DNS prefix and /, use {_SHAPE}"
+        return LABEL_INVALID.fault(f"{what} is not a valid key{subject.consequence}", hint, severity)
+    problem = f"{len(value)} characters" if len(value) > 63 else f"the value {json.dumps(value, ensure_ascii=False)}"
+    message = f"{what} has {problem}, which Kubernetes refuses{subject.consequence}"
+    return LABEL_INVALID.fault(message, f"use {_SHAPE}", severity)
+
+
+@functools.lru_cache(maxsize=8192)
+def _acceptable(role: Role, name: str, value: str) -> bool:
+    prefix, slash, word = (name.lower() if role == "annotation" else name).rpartition("/")
+    if slash and not (len(prefix) <= 253 and _PREFIX.fullmatch(prefix)):
+        return False
+    return bool(_WORD.fullmatch(word) and (not value or _WORD.fullmatch(value)))
+
+
+def _is_users_own(given: ChartValue, source: Rendered) -> bool:
+    """The defaults of a published chart are its maker's affair."""
+    file = given.file
+    return not file or bool(file.tree.local) or file.tree is not source.tree or not source.source.chart
+
+
+def _suspect(given: ChartValue) -> Fault | None:
+    path: FieldPath = given.path
+    value, parent = given.value, str(path[-2]).lower() if len(path) > 1 else ""
+    if not isinstance(value, int | float) or not parent.endswith(("labels", "annotations")) or path[-1] == "enabled":
+        return None
+    spelling = (given.spot.text or "") if given.spot else str(value).lower()
+    message = f"the chart's value {dotted(path)} is the {type_name(value)} {spelling}"
+    message += ", which fails unless the chart quotes it"
+    return (LABEL_NOT_STRING if parent.endswith("labels") else ANNOTATION_NOT_STRING).fault(
+        message,
+        f'write {path[-1]}: "{spelling}"',
+        "warning",
+        subject=f"{dotted(path)}={spelling}",
+        blame=given,
+        wrong_value=WrongValue(value, lambda _: message),
+    )

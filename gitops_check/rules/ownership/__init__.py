@@ -1,0 +1,1 @@
+"""Applications that fight over an object, or over each other."""

@@ -1,0 +1,32 @@
+"""What the ownership rules' faults have in common."""
+
+from collections.abc import Sequence
+
+from gitops_check.argocd.application import Application
+from gitops_check.base.wording import listing
+from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.rules.fault import Details, InObject
+
+
+def about(keys: Sequence[ResourceKey], other: str, mine: RenderedApplication | None = None) -> Details:
+    """The details of a fault over resources that another Application has too."""
+    first, *more = sorted(keys, key=str)
+    blame = InObject(mine.by_key[first]) if mine else None
+    return {"subject": str(first), "more_subjects": tuple(map(str, more)), "other": other, "blame": blame}
+
+
+def titles(keys: Sequence[ResourceKey], most: int = 3) -> str:
+    return listing([key.title for key in keys], most)
+
+
+def drop_finalizer(application: Application) -> str:
+    patch = """--type merge -p '{"metadata":{"finalizers":null}}'"""
+    return f"kubectl -n {application.namespace} patch applications.argoproj.io {application.name} {patch}"
+
+
+def safe_rename(old: Application) -> str:
+    return (
+        f"to rename {old.name}, first commit the removal of its finalizer and wait until it has synced, then commit "
+        f"the rename; if the rename is already committed, run: {drop_finalizer(old)}"
+    )

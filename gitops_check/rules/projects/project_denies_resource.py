@@ -1,0 +1,81 @@
+"""A rendered object whose kind or namespace the project does not permit."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+
+from gitops_check.argocd.project import Project
+from gitops_check.argocd.resources import Resource
+from gitops_check.base.wording import listing
+from gitops_check.facts.context import Context
+from gitops_check.facts.doubt import Doubt, unknown_scope
+from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.rules.fault import Fault, InObject
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import OBJECTS
+
+DENIES_RESOURCE = Rule(
+    "project-denies-resource",
+    "error",
+    "The project does not permit a rendered object's kind or namespace.",
+    "The whole sync fails. A cluster-scoped kind is forbidden unless clusterResourceWhitelist lists it.",
+    "Leave the object out, or permit its kind or namespace in the project.",
+)
+
+
+@OBJECTS.check
+def check_created_namespace(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
+    """Only a warning, since Argo CD leaves a namespace alone that exists already."""
+    application, project = rendered.application, context.project_of(rendered.application)
+    key = ResourceKey("", "Namespace", "", application.destination_namespace)
+    created = key.name and "CreateNamespace=true" in application.sync_options and key not in rendered.by_key
+    if project and created and not project.permits_kind(key, namespaced=False):
+        yield DENIES_RESOURCE.fault(
+            f'project "{project.name}" does not permit the kind Namespace, so CreateNamespace=true fails the sync '
+            f'unless "{key.name}" exists already',
+            "drop the option, or add {group: '', kind: Namespace} to the project's clusterResourceWhitelist",
+            "warning",
+            path=("spec", "syncPolicy", "syncOptions"),
+            subject=f"create {key}",
+        )
+
+
+@OBJECTS.check
+def check_resources(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
+    """One fault for each forbidden kind or namespace, at the first object that has it."""
+    if not (project := context.project_of(rendered.application)):
+        return
+    permits_namespace = cache(partial(project.permits_destination, rendered.cluster))
+    groups: dict[tuple[str, str, Doubt | None], list[Resource]] = {}
+    for resource in rendered.resources:
+        if resource.fate in ("applied", "hook") and (refusal := _refusal(resource, project, permits_namespace)):
+            may_be_permitted = resource.namespaced is None and project.permits_kind(resource.key, namespaced=False)
+            doubt = unknown_scope(resource.key) if may_be_permitted else context.global_project_doubt(project)
+            groups.setdefault((*refusal, doubt), []).append(resource)
+    for (what, hint, doubt), resources in groups.items():
+        first, *others = (str(resource.key) for resource in resources)
+        titles = listing([resource.key.title for resource in resources])
+        yield DENIES_RESOURCE.fault(
+            f'{titles}: project "{project.name}" does not permit {what}',
+            hint,
+            subject=first,
+            more_subjects=tuple(others),
+            blame=InObject(resources[0]),
+            doubt=doubt,
+        )
+
+
+def _refusal(
+    resource: Resource, project: Project, permits_namespace: Callable[[str], bool | None]
+) -> tuple[str, str] | None:
+    """What the project forbids, and the hint."""
+    key, namespaced = resource.key, resource.namespaced is not False
+    if not project.permits_kind(key, namespaced=namespaced):
+        scope = "namespace" if namespaced else "cluster"
+        what = f"the {'' if namespaced else 'cluster-scoped '}kind {key.kind}"
+        if project.blacklists(key, namespaced=namespaced):
+            return what, f"leave it out, or take the kind off the project's {scope}ResourceBlacklist"
+        return what, f"add {{group: '{key.group}', kind: {key.kind}}} to the project's {scope}ResourceWhitelist"
+    if key.namespace and permits_namespace(key.namespace) is False:
+        return f'namespace "{key.namespace}"', "fix its namespace, or add that to the project's destinations"
+    return None

@@ -1,0 +1,1 @@
+"""Sources and generators that cannot be fetched or rendered."""

@@ -1,0 +1,126 @@
+"""A source that cannot be fetched or rendered. The code that tried has decided which rule applies, and how surely."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gitops_check.argocd.urls import redact
+from gitops_check.base import limits
+from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.facts.context import Context
+from gitops_check.facts.files import shown
+from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.manifests.shapes import dig
+from gitops_check.render.result import Rendered
+from gitops_check.rules.fault import Fault, InFile
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import OBJECTS
+
+REPO_MISSING = Rule(
+    "repo-missing",
+    "error",
+    "The repository or chart does not exist.",
+    "The server says so for certain. A time-out is unverified, and so is a refused login, unless the credentials "
+    "were Argo CD's own.",
+    "Fix repoURL, or give Argo CD credentials for it.",
+)
+REVISION_MISSING = Rule(
+    "revision-missing",
+    "error",
+    "The branch, tag, commit or chart version does not exist.",
+    "The server says so for certain or, offline, a full clone lacks it.",
+    "Fix targetRevision, or push the revision first.",
+)
+PATH_MISSING = Rule(
+    "path-missing",
+    "error",
+    "The path is not a folder at that revision.",
+    "It is absent, absolute, outside the repository or a file. Letter case counts, and Git keeps no empty folder.",
+    "Fix path, or commit the folder to the revision that the Application follows.",
+)
+VALUE_FILE_MISSING = Rule(
+    "value-file-missing",
+    "error",
+    "A Helm value file is not usable at that revision.",
+    "It is absent or outside the repository. Its path is relative to the chart; a leading / means the repository's "
+    "root, and $name/ the root of the source with that ref.",
+    "Fix the entry or commit the file. If the file is optional, set helm.ignoreMissingValueFiles.",
+)
+RENDER_FAILED = Rule(
+    "render-failed",
+    "error",
+    "A source or an ApplicationSet does not render.",
+    "Helm, Kustomize, Jsonnet or a template fails, a manifest is not valid YAML, or an object has no usable name. A "
+    "missing tool, a plugin and a generator that needs an outside service are unverified.",
+    "Fix the file that the finding names.",
+)
+KUSTOMIZE_URL_LEGACY = Rule(
+    "kustomize-url-legacy",
+    "warning",
+    "A remote base is written with no scheme.",
+    "Versions of Kustomize read host/org/repo//dir differently, and some lose the base's ../ siblings.",
+    "Write the whole URL: https://host/org/repo//dir?ref=x.",
+)
+
+GENERATOR_EMPTY = Rule(
+    "generator-empty",
+    "warning",
+    "A Git generator's pattern matches nothing.",
+    "The ApplicationSet then generates no Application from it, and deletes those that it generated before.",
+    "Fix the pattern, or commit the folders or files that it is meant to find.",
+)
+
+# Each of these ends a render, and so hides whatever else is wrong with the source.
+ENDS_RENDER = {rule.name for rule in (REPO_MISSING, REVISION_MISSING, PATH_MISSING, VALUE_FILE_MISSING, RENDER_FAILED)}
+
+
+@OBJECTS.check
+def check_renders(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
+    reported: set[tuple[str, str]] = set()
+    for source in rendered.renders:
+        for note in source.notes:
+            yield _in_source(note, source, rendered, warning=True)
+        if source.failure:
+            fault = _in_source(source.failure, source, rendered, warning=False)
+            # One missing repository or value file may fail several sources.
+            if (fault.rule, fault.subject) not in reported:
+                reported.add((fault.rule, fault.subject))
+                yield fault
+
+
+def _in_source(failure: Failure, source: Rendered, rendered: RenderedApplication, *, warning: bool) -> Fault:
+    path = source.source.place(*failure.field)
+    fault = fault_of(failure, path, dig(rendered.application.body, *path), warning=warning)
+    if failure.file and source.tree and source.tree.local:
+        return replace(fault, blame=InFile(shown(source.tree, failure.file), failure.line))
+    return fault
+
+
+def fault_of(failure: Failure, path: FieldPath = (), value: object = None, *, warning: bool = False) -> Fault:
+    """`value` is what the Application or ApplicationSet holds at `path`."""
+    reason = redact(" ".join((failure.reason, *failure.facts)))
+    named_by_value = isinstance(value, str) and failure.rule != RENDER_FAILED.name
+    return Fault(
+        failure.rule,
+        "unverified" if not failure.certain else "warning" if warning else "error",
+        redact(failure.message),
+        failure.hint and redact(failure.hint),
+        subject=redact(str(value)) if named_by_value else f"{reason} {failure.file or ''}".strip(),
+        path=path,
+        reason=reason,
+        cause=None if failure.certain else failure.cause,
+    )
+
+
+def not_fetched() -> Fault:
+    message = "its sources were not fetched, because its project is not known to permit them"
+    return RENDER_FAILED.fault(message, "fix the project or the destination first", "unverified", reason="not-fetched")
+
+
+def out_of_time() -> Fault:
+    hint = "the work goes on, so try again shortly, or run kubectl gitops-check"
+    return RENDER_FAILED.fault("the check did not finish before its deadline", hint, "unverified", reason="deadline")
+
+
+def too_many_children() -> Fault:
+    message = f"children were followed to only {limits.GENERATIONS} levels and {limits.APPLICATIONS} Applications"
+    return RENDER_FAILED.fault(message, None, "unverified", reason="too-many-children")

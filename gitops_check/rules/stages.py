@@ -1,0 +1,45 @@
+"""The moments at which rules run, and what a rule is given at each. A rule joins one with `@STAGE.check`."""
+
+from collections.abc import Callable, Iterable
+from typing import Generic, ParamSpec
+
+from gitops_check.argocd.application import Application
+from gitops_check.facts.change import Change
+from gitops_check.facts.context import Context
+from gitops_check.facts.declaration import Declaration, Sender
+from gitops_check.facts.overlaps import Ownership
+from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.rules.fault import Fault
+
+Given = ParamSpec("Given")
+
+
+class Stage(Generic[Given]):
+    """The checks that need the same facts."""
+
+    def __init__(self) -> None:
+        self._checks: list[Callable[Given, Iterable[Fault]]] = []
+
+    def check(self, function: Callable[Given, Iterable[Fault]]) -> Callable[Given, Iterable[Fault]]:
+        self._checks.append(function)
+        # So that the order of findings does not depend on which module was imported first.
+        self._checks.sort(key=lambda check: check.__module__)
+        return function
+
+    def run(self, *facts: Given.args, **named: Given.kwargs) -> list[Fault]:
+        return [fault for check in self._checks for fault in check(*facts, **named)]
+
+
+# Argo CD renders nothing for an Application that has an error in one of these two.
+SPEC = Stage[[Application]]()
+PERMISSIONS = Stage[[Application, Context]]()
+# The Application as an object: its name, labels and annotations.
+DECLARATION = Stage[[Declaration, Context]]()
+OBJECTS = Stage[[RenderedApplication, Context]]()
+OWNERSHIP = Stage[[Ownership]]()
+
+APPLICATION_SET = Stage[[Manifest]]()
+# The webhook is asked to delete an Application.
+DELETION = Stage[[Application, Sender, Context]]()
+CHANGE = Stage[[Change]]()
