@@ -27,7 +27,7 @@ def ownership(report: Report) -> dict[str | None, list[Branch]]:
         nodes[entry.root].append(
             Node(entry.id, entry.cluster or "", resources, entry.parents, entry.application_set, entry.complete)
         )
-    return {root: _tops(Graph(root, members)) for root, members in nodes.items()}
+    return {root: _tops(Graph(root, members, lambda first, second: True)) for root, members in nodes.items()}
 
 
 def _tops(graph: Graph) -> list[Branch]:
