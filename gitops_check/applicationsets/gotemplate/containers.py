@@ -32,17 +32,17 @@ def _nil() -> Slice:
 
 
 def _has(needle: Any, items: Any) -> bool:
-    return items is not None and any(deep_equal(needle, each) for each in _items(items))
+    return items is not None and any(deep_equal(needle, item) for item in _items(items))
 
 
 def _unique(items: Any) -> list[Any]:
     within_limit(len(_items(items)) ** 2)
-    return [each for index, each in enumerate(items) if not _has(each, items[:index])]
+    return [item for index, item in enumerate(items) if not _has(item, items[:index])]
 
 
 def _without(items: Any, *unwanted: Any) -> list[Any]:
     within_limit(len(_items(items)) * len(unwanted))
-    return [each for each in items if not _has(each, list(unwanted))]
+    return [item for item in items if not _has(item, list(unwanted))]
 
 
 def _slice(items: Any, *bounds: Any) -> Any:
@@ -82,7 +82,7 @@ def _unset(target: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def _merge(target: dict[str, Any], sources: tuple[dict[str, Any], ...], *, overwrite: bool) -> dict[str, Any]:
-    if isinstance(target, NilMap) and not all(isinstance(each, NilMap) for each in sources):
+    if isinstance(target, NilMap) and not all(isinstance(source, NilMap) for source in sources):
         target = {}
     for source in sources:
         merge_into(target, source, overwrite=overwrite)
@@ -108,8 +108,8 @@ def _copy(value: Any) -> Any:
         raise TemplateError("there is no value to copy")
     # Item by item, since copy.deepcopy would keep two references to one map together.
     twin = copy.copy(value)
-    for key, each in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
-        twin[key] = None if each is None else _copy(each)
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        twin[key] = None if item is None else _copy(item)
     return twin
 
 
@@ -125,7 +125,7 @@ FUNCTIONS: Functions = {
     "initial": ("a", lambda items: items[:-1] if _items(items) else _nil()),
     "reverse": ("a", lambda items: _items(items)[::-1]),
     "compact": ("a", lambda items: list(filter(None, _items(items)))),
-    "concat": ("a*", lambda *lists: [each for items in lists for each in _items(items)] or _nil()),
+    "concat": ("a*", lambda *lists: [item for items in lists for item in _items(items)] or _nil()),
     "uniq": ("a", _unique),
     "without": ("aa*", _without),
     "has": ("aa", _has),

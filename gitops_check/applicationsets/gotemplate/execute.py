@@ -125,8 +125,8 @@ class _Run:
         for key, item in items:
             self.step()
             ran = True
-            for name, each in zip(reversed(pipeline.variables), (item, key), strict=False):
-                self.variables[self.find(name)] = (name, each)
+            for name, bound in zip(reversed(pipeline.variables), (item, key), strict=False):
+                self.variables[self.find(name)] = (name, bound)
             jump = self.walk(node.body, item)
             del self.variables[known:]
             if jump == "break":

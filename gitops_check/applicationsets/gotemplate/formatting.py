@@ -17,7 +17,7 @@ def show(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, dict):
-        return f"map[{' '.join(f'{key}:{show(each)}' for key, each in sorted(value.items()))}]"
+        return f"map[{' '.join(f'{key}:{show(item)}' for key, item in sorted(value.items()))}]"
     if isinstance(value, list):
         return f"[{' '.join(map(show, value))}]"
     if isinstance(value, bool):
@@ -80,7 +80,7 @@ def sprintf(layout: str, *values: Any) -> str:
         return text
 
     text = _VERB.sub(replace, layout)
-    extra = ", ".join("<nil>" if each is None else f"{type_of(each)}={show(each)}" for each in pending)
+    extra = ", ".join("<nil>" if item is None else f"{type_of(item)}={show(item)}" for item in pending)
     return f"{text}%!(EXTRA {extra})" if pending else text
 
 
@@ -89,9 +89,9 @@ def _format(value: Any, verb: str, flags: str = "", width: int = 0, precision: i
     if verb == "T":
         return _format(type_of(value), "s", flags, width, precision)
     if kind == "map":
-        return f"map[{' '.join(f'{_format(key, verb)}:{_format(each, verb)}' for key, each in sorted(value.items()))}]"
+        return f"map[{' '.join(f'{_format(key, verb)}:{_format(item, verb)}' for key, item in sorted(value.items()))}]"
     if kind == "slice":
-        return f"[{' '.join(_format(each, verb) for each in value)}]"
+        return f"[{' '.join(_format(item, verb) for item in value)}]"
     if value is not None and verb not in _VERBS[kind]:
         return f"%!{verb}({kind}={_format(value, 'v', flags, width, precision)})"
     sign = ""

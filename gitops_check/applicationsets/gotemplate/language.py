@@ -72,7 +72,7 @@ def _length(value: Any) -> int:
 
 
 def _text(values: tuple[Any, ...]) -> str:
-    return sprint(*("<no value>" if each is None else each for each in values))
+    return sprint(*("<no value>" if item is None else item for item in values))
 
 
 def _fail(message: str) -> None:
@@ -84,7 +84,7 @@ FUNCTIONS: Functions = {
     "and": ("aa*", lambda *values: values[-1]),
     "or": ("aa*", lambda *values: values[-1]),
     "not": ("a", lambda value: not value),
-    "eq": ("aaa*", lambda one, *others: any(_equal(one, each) for each in others)),
+    "eq": ("aaa*", lambda one, *others: any(_equal(one, other) for other in others)),
     "ne": ("aa", lambda one, other: not _equal(one, other)),
     "lt": ("aa", _less),
     "le": ("aa", lambda one, other: _less(one, other) or one == other),

@@ -90,7 +90,7 @@ def _replace(pattern: str, text: str, replacement: Callable[[re.Match[str]], str
 
 
 def _expand(found: re.Match[str], replacement: str) -> str:
-    groups = {str(index): each for index, each in enumerate((found[0], *found.groups()))} | found.groupdict()
+    groups = {str(index): group for index, group in enumerate((found[0], *found.groups()))} | found.groupdict()
     within_limit(replacement.count("$") * len(found.string))
     return _REFERENCE.sub(lambda name: name[1] or groups.get(name[2] or name[3]) or "", replacement)
 

@@ -47,7 +47,7 @@ def to_json(value: Any, *, escape_html: bool = True, margin: str = "") -> str:
     inner = margin and margin + "  "
     write = functools.partial(to_json, escape_html=escape_html, margin=inner)
     if isinstance(value, dict):
-        brackets, items = "{}", [f"{write(key)}:{margin and ' '}{write(each)}" for key, each in sorted(value.items())]
+        brackets, items = "{}", [f"{write(key)}:{margin and ' '}{write(item)}" for key, item in sorted(value.items())]
     else:
         brackets, items = "[]", list(map(write, value))
     return f"{brackets[0]}{inner}{f',{inner}'.join(items)}{margin}{brackets[1]}" if items else brackets
@@ -93,8 +93,8 @@ def _events(value: Any) -> Iterator[yaml.Event]:
         yield yaml.MappingEndEvent()
     elif isinstance(value, list) and not is_nil(value):
         yield yaml.SequenceStartEvent(None, None, True, flow_style=False)
-        for each in value:
-            yield from _events(each)
+        for item in value:
+            yield from _events(item)
         yield yaml.SequenceEndEvent()
     elif isinstance(value, str):
         if re.search("[\x7f-\x9f\ud800-\udfff\ufffe-\U0010ffff]", value):

@@ -94,7 +94,7 @@ def _indent(spaces: int, text: str) -> str:
 
 
 def texts(value: Any) -> Slice:
-    return Slice(show(each) for each in (value if isinstance(value, list) else [value]) if each is not None)
+    return Slice(show(item) for item in (value if isinstance(value, list) else [value]) if item is not None)
 
 
 def _join(separator: str, value: Any) -> str:
@@ -157,7 +157,7 @@ FUNCTIONS: Functions = {
     "hasPrefix": ("ss", lambda prefix, text: text.startswith(prefix)),
     "hasSuffix": ("ss", lambda suffix, text: text.endswith(suffix)),
     "quote": ("a*", lambda *values: " ".join(map(quote, texts(list(values))))),
-    "squote": ("a*", lambda *values: " ".join(f"'{each}'" for each in texts(list(values)))),
+    "squote": ("a*", lambda *values: " ".join(f"'{item}'" for item in texts(list(values)))),
     "cat": ("a*", lambda *values: " ".join(texts(list(values)))),
     "indent": ("is", _indent),
     "nindent": ("is", lambda spaces, text: "\n" + _indent(spaces, text)),

@@ -88,9 +88,9 @@ def is_nil(value: Any) -> bool:
 def from_json(value: Any) -> Any:
     """A copy as Go decodes it, where every number is a float64."""
     if isinstance(value, dict):
-        return {key: from_json(each) for key, each in value.items()}
+        return {key: from_json(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [from_json(each) for each in value]
+        return [from_json(item) for item in value]
     return float(value) if type(value) is int else value
 
 
@@ -98,7 +98,7 @@ def deep_equal(one: Any, other: Any) -> bool:
     if type_of(one) != type_of(other) or is_nil(one) != is_nil(other):
         return False
     if isinstance(one, dict):
-        return one.keys() == other.keys() and all(deep_equal(each, other[key]) for key, each in one.items())
+        return one.keys() == other.keys() and all(deep_equal(item, other[key]) for key, item in one.items())
     if isinstance(one, list):
         return len(one) == len(other) and all(map(deep_equal, one, other))
     return bool(one == other)
