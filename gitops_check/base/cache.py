@@ -5,10 +5,13 @@ import contextlib
 import errno
 import hashlib
 import os
+import shutil
+import tempfile
 import threading
 import time
 import zlib
 from collections.abc import Iterator
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
@@ -22,6 +25,12 @@ _ABANDONED_SECONDS = 1800
 _TRIM_SECONDS = 1800
 
 
+class CacheReason(StrEnum):
+    """The `Failure.reason` of a cache that cannot be used."""
+
+    UNWRITABLE = "cache-unwritable"
+
+
 def digest(*parts: str | bytes) -> str:
     """A key for the parts, in their order."""
     total = hashlib.sha256()
@@ -31,9 +40,10 @@ def digest(*parts: str | bytes) -> str:
     return total.hexdigest()[:40]
 
 
-def unwritable(rule: str, reason: str | None) -> Failure:
-    cause = f"the cache folder cannot be written ({(reason or 'unknown error').lower()})"
-    return Failure(rule, cause, "free some space, or name another with --cache-dir", certain=False, cause=cause)
+def unwritable(rule: str, why: str | None) -> Failure:
+    cause = f"the cache folder cannot be written ({(why or 'unknown error').lower()})"
+    hint = "free some space, or name another with --cache-dir"
+    return Failure(rule, cause, hint, certain=False, cause=cause, reason=CacheReason.UNWRITABLE)
 
 
 class Cache:
@@ -87,6 +97,13 @@ class Cache:
         finally:
             _remove(folder)
 
+    def scratch_root(self) -> str | None:
+        """A folder on the cache's disk for unnamed temporary files, if one can be made."""
+        with contextlib.suppress(OSError):
+            (folder := self._home / _SCRATCH).mkdir(parents=True, exist_ok=True)
+            return str(folder)
+        return None
+
     def folder(self, kind: str, key: str) -> Path:
         """Where a folder is kept. It may be absent, or go at any moment unless it is locked."""
         _touch(path := self._home / kind / key)
@@ -95,7 +112,7 @@ class Cache:
     @contextlib.contextmanager
     def locked(self, kind: str, key: str, rule: str) -> Iterator[Path]:
         """The folder, to be changed by this thread alone. It is empty if its last change was cut short."""
-        import filelock
+        import filelock  # It loads asyncio, which a run that fetches nothing need not wait for.
 
         path = self.folder(kind, key)
         try:
@@ -148,14 +165,13 @@ class Cache:
         home = self.root / "gitops-check-1"
         with contextlib.suppress(OSError):
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # CI systems only keep caches that are inside the checkout.
+            _make_private(home)
+            # CI systems only keep caches that are inside the checkout, where Git must not see this one.
             if not (home / ".gitignore").exists():
                 (home / ".gitignore").write_text("*\n")
             if os.access(home, os.W_OK):
                 return home.resolve()
         with contextlib.suppress(OSError):
-            import tempfile
-
             home = Path(tempfile.mkdtemp(prefix="gitops-check-")).resolve()
             atexit.register(_remove, home)
         return home
@@ -187,6 +203,18 @@ class Cache:
         with contextlib.suppress(OSError):
             path = path.rename(self._temporary())
         _remove(path)
+
+
+def _make_private(folder: Path) -> None:
+    """The cache holds rendered objects and private sources. Raises OSError if the folder is another user's."""
+    if os.name != "posix":
+        return
+    facts = folder.stat()
+    if facts.st_uid != os.geteuid():
+        raise PermissionError(errno.EPERM, "another user owns it")
+    # A CI system may have restored it with wider permissions.
+    if facts.st_mode & 0o077:
+        folder.chmod(0o700)
 
 
 def _checksum(data: bytes) -> bytes:
@@ -221,8 +249,6 @@ def _size(path: Path) -> int:
 
 
 def _remove(path: Path) -> None:
-    import shutil
-
     with contextlib.suppress(OSError):
         path.unlink()
     shutil.rmtree(path, ignore_errors=True)

@@ -103,3 +103,16 @@ def test_a_full_disk_is_unverified_and_frees_the_cache(cache, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", disk_full)
     cache.put("renders", "new", b"x")
     assert cache.get("renders", "new") is None
+
+
+def test_a_cache_that_was_restored_with_wide_permissions_is_made_private(cache):
+    (home := cache.root / "gitops-check-1").mkdir(parents=True)
+    home.chmod(0o777)
+    cache.put("blobs", "a", b"a")
+    assert (home.stat().st_mode & 0o777, (home / "blobs" / "a").exists()) == (0o700, True)
+
+
+def test_another_users_cache_is_not_used(cache, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    cache.put("blobs", "a", b"a")
+    assert (cache.get("blobs", "a"), list(cache.root.rglob("a"))) == (b"a", [])
