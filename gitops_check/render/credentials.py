@@ -10,21 +10,26 @@ from gitops_check.sources.credentials import credentials_for
 
 
 def anonymous(access: Access) -> Access:
-    return replace(access, repositories=())
+    """For a chart in a kustomization, which gets no Secret at all."""
+    return replace(access, repositories=(), indirect=True)
 
 
 def for_remote_base(access: Access, app_url: str, url: str) -> Access:
     """Those of the Application's own repository. Argo CD sends them to any host; here they stay with theirs."""
     if normalize(url) == normalize(app_url):
-        return access
+        return replace(access, indirect=True)
     own = credentials_for(app_url, access)
     if repository_id(url).partition("/")[0] != repository_id(app_url).partition("/")[0]:
         return replace(anonymous(access), complete=access.complete and not own.has_login)
-    return replace(access, repositories=(Repository({**own.data, "url": url, "project": ""}),) if own.data else ())
+    lent = (Repository({**own.data, "url": url, "project": ""}),) if own.data else ()
+    return replace(access, repositories=lent, indirect=True)
 
 
 def for_dependencies(target: Target) -> Access:
     """Those of the Helm repositories that the project permits."""
-    ours = (each for each in target.access.repositories if each.project in ("", target.access.project))
-    charts = (each for each in ours if each.data.get("type") in ("helm", "oci"))
-    return replace(target.access, repositories=tuple(each for each in charts if target.permits(each.url)))
+    access = target.access
+    ours = (secret for secret in access.declared if secret.project in ("", access.project))
+    charts = [secret for secret in ours if secret.data.get("type") in ("helm", "oci")]
+    permitted = tuple(secret for secret in charts if target.permits(secret.url))
+    withheld = tuple(secret for secret in charts if not target.permits(secret.url))
+    return replace(access, repositories=permitted, withheld=withheld, indirect=True)

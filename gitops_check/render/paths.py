@@ -7,10 +7,10 @@ from collections.abc import Container
 from gitops_check.argocd.application import Source
 from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.base.recent import Recent
-from gitops_check.base.suggest import nearest
 from gitops_check.render.job import Job
 from gitops_check.render.memory import serial
 from gitops_check.render.reasons import Reason
+from gitops_check.sources.near_paths import nearest_path
 from gitops_check.sources.tree import OutsideTree, Tree
 
 _escapes = Recent[tuple[str]](1000)
@@ -73,7 +73,7 @@ def suggestion(tree: Tree, path: str, among: Container[str] | None = None, relat
     """A hint that names the path in `among` that `path`, from the tree's root, most likely stands for."""
     path = posixpath.normpath(path)
     forward = posixpath.normpath(path.replace("\\", "/").strip())
-    found = _respell(tree, forward, among) or _moved(tree, forward, among)
+    found = nearest_path(tree, forward, among)
     if not found or found == path:
         return None
     shown = relative(found, relative_to)
@@ -86,39 +86,6 @@ def suggestion(tree: Tree, path: str, among: Container[str] | None = None, relat
 
 def relative(path: str, folder: str) -> str:
     return posixpath.relpath(f"/{path}", f"/{folder}")
-
-
-def _respell(tree: Tree, path: str, among: Container[str] | None) -> str | None:
-    here, names = "", path.split("/")
-    for depth, name in enumerate(names, 1):
-        wanted = tree.folders if depth < len(names) else among
-        choices = [
-            each for each in tree.folders.get(here, ()) if wanted is None or posixpath.join(here, each) in wanted
-        ]
-        if not (step := name if name in choices else _nearest_name(name, choices)):
-            return None
-        here = posixpath.join(here, step)
-    return here
-
-
-def _nearest_name(name: str, choices: list[str]) -> str | None:
-    """A shared extension does not make two names alike."""
-    stem = posixpath.splitext(name)[0]
-    stems = {each: posixpath.splitext(each)[0] for each in choices}
-    close = stem if stem in stems.values() else nearest(stem, stems.values())
-    alike = [each for each in choices if stems[each] == close]
-    return nearest(name, alike) or next(iter(alike), None)
-
-
-def _moved(tree: Tree, path: str, among: Container[str] | None) -> str | None:
-    name = posixpath.basename(path)
-    namesakes = [posixpath.join(folder, name) for folder, names in tree.folders.items() if name in names]
-    namesakes = [each for each in namesakes if among is None or each in among]
-    if len(namesakes) > 1:
-        # Among many folders called base, only one that differs by whole levels is a fair guess.
-        levels = set(path.split("/"))
-        namesakes = [each for each in namesakes if levels <= set(each.split("/")) or levels >= set(each.split("/"))]
-    return min(namesakes, key=lambda each: abs(len(each) - len(path)), default=None)
 
 
 def check_symlinks(job: Job, tree: Tree, field: FieldPath = ()) -> None:

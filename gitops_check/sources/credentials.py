@@ -4,10 +4,11 @@ import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from gitops_check.argocd.secrets import LOGIN_ELSEWHERE, Repository
 from gitops_check.argocd.urls import normalize
 from gitops_check.sources.access import Access
 
-_CLOUD = ("gcpServiceAccountKey", "azureServicePrincipalClientSecret")
+_ELSEWHERE = ("gcpServiceAccountKey", "azureServicePrincipalClientSecret", LOGIN_ELSEWHERE)
 _LOGINS = ("username", "password", "bearerToken", "sshPrivateKey", "tlsClientCertData", "githubAppPrivateKey")
 
 
@@ -24,13 +25,13 @@ class Credentials:
         return self[key].strip().lower() in ("true", "t", "1")
 
     @property
-    def from_cloud(self) -> bool:
-        """Argo CD logs in with an identity that only it has."""
-        return self.flag("useAzureWorkloadIdentity") or any(self[key] for key in _CLOUD)
+    def login_elsewhere(self) -> bool:
+        """Whether Argo CD logs in with something that we cannot use: a cloud identity, or an entry of argocd-cm."""
+        return self.flag("useAzureWorkloadIdentity") or any(self[key] for key in _ELSEWHERE)
 
     @property
     def has_login(self) -> bool:
-        return self.from_cloud or any(self[key] for key in _LOGINS)
+        return self.login_elsewhere or any(self[key] for key in _LOGINS)
 
 
 def basic(username: str, password: str) -> str:
@@ -39,33 +40,43 @@ def basic(username: str, password: str) -> str:
 
 def credentials_for(url: str, access: Access) -> Credentials:
     """The project's own Secret, else one of no project. If that has no login, the longest template fills it in."""
-    if not access.repositories or not (wanted := _normal(url)):
-        return Credentials()
-    same = [each for each in access.repositories if not each.template and _normal(each.url) == wanted]
-    own = next((each.data for project in (access.project, "") for each in same if each.project == project), {})
+    own = secret.data if (secret := _secret_for(url, access)) else {}
     if Credentials(own).has_login:
         return Credentials(own)
-    templates = [each for each in access.repositories if each.template and _covers(_normal(each.url), wanted)]
-    template = max(templates, key=lambda each: len(_normal(each.url))).data if templates else {}
+    templates = [found for found in access.declared if found.template and _covers(_normal(found.url), _normal(url))]
+    template = max(templates, key=lambda found: len(_normal(found.url))).data if templates else {}
     return Credentials({**template, **{key: value for key, value in own.items() if value}})
 
 
-def chart_credentials_for(url: str, access: Access) -> Credentials:
-    """Also as Argo CD looks for a dependency's: with or without oci://, and from any Secret of the same registry."""
+def registered_url(url: str, access: Access) -> str:
+    """The URL that Argo CD contacts. A Secret's spelling wins, and may differ in letter case or in `.git`."""
+    secret = None if access.indirect else _secret_for(url, access)
+    return secret.url if secret else url
+
+
+def dependency_credentials_for(url: str, access: Access) -> Credentials:
+    """Argo CD looks harder for a dependency's: with or without oci://, and in any Secret of the same registry."""
     bare = url.removeprefix("oci://")
-    spellings = (url, bare, f"oci://{bare}", url.rstrip("/"), f"{url}/")
-    if found := next((one for spelling in spellings if (one := credentials_for(spelling, access)).data), None):
-        return found
-    for each in access.repositories if url.startswith("oci://") else ():
-        other, credentials = each.url.removeprefix("oci://"), Credentials(each.data)
+    for spelling in (url, bare, f"oci://{bare}", url.rstrip("/"), f"{url}/"):
+        if (credentials := credentials_for(spelling, access)).data:
+            return credentials
+    for secret in access.declared if url.startswith("oci://") else ():
+        other, credentials = secret.url.removeprefix("oci://"), Credentials(secret.data)
         is_registry = credentials.flag("enableOCI") or credentials["type"] == "oci"
-        if is_registry and each.project in ("", access.project) and (_covers(other, bare) or _covers(bare, other)):
+        if is_registry and secret.project in ("", access.project) and (_covers(other, bare) or _covers(bare, other)):
             return credentials
     return Credentials()
 
 
+def _secret_for(url: str, access: Access) -> Repository | None:
+    if not access.declared or not (wanted := _normal(url)):
+        return None
+    same = [secret for secret in access.declared if not secret.template and _normal(secret.url) == wanted]
+    return next((secret for project in (access.project, "") for secret in same if secret.project == project), None)
+
+
 def _normal(url: str) -> str:
-    """A registry's 127.0.0.1:5000/charts is no URL to Go, and is compared as it is."""
+    """What Go cannot parse as a URL, such as the registry 127.0.0.1:5000/charts, is compared as it is written."""
     return normalize(url) or url
 
 

@@ -1,6 +1,7 @@
-"""The one door to Git, Helm and OCI servers and to local checkouts. Every method may raise Failure."""
+"""The entry point of this package: it turns a source into a tree."""
 
 import contextlib
+import difflib
 import functools
 import posixpath
 from collections.abc import Iterator, Mapping
@@ -14,15 +15,20 @@ from gitops_check.base.cache import Cache
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
 from gitops_check.base.recent import Recent
+from gitops_check.base.suggest import nearest
 from gitops_check.sources.access import Access
+from gitops_check.sources.credentials import registered_url
 from gitops_check.sources.git.client import GitClient
+from gitops_check.sources.git.refs import FULL_SHA
 from gitops_check.sources.git.remotes import Remotes
 from gitops_check.sources.git.submodules import Submodules
 from gitops_check.sources.local.checkout import Checkout
 from gitops_check.sources.local.mapped import Mapped
 from gitops_check.sources.network import failures
+from gitops_check.sources.network.address import masked
 from gitops_check.sources.network.hosts import Hosts
 from gitops_check.sources.network.remote import Remote
+from gitops_check.sources.reasons import Reason
 from gitops_check.sources.tree import Tree
 
 if TYPE_CHECKING:
@@ -30,9 +36,13 @@ if TYPE_CHECKING:
 
 _SUBMODULE_DEPTH = 8
 _MANY_FILES = 100
+# The hints of these already give the right URL.
+_KNOWN_FIX = (Reason.URL_REDIRECTS, Reason.REGISTRY_HAS_SCHEME, Reason.REGISTRY_ENDS_IN_SLASH)
 
 
 class Fetcher:
+    """Fetches from Git servers, Helm repositories, registries and local checkouts. Every method may raise Failure."""
+
     def __init__(
         self,
         cache: Cache,
@@ -48,20 +58,26 @@ class Fetcher:
         self._runner = runner
         self._checkouts = checkouts or {}
         self._hosts = Hosts(offline=offline, server=server)
-        self._trees = Recent[Tree]((40 if server else 200) * limits.MB, lambda tree: tree.weight)
+        self._trees = Recent[Tree]((100 if server else 400) * limits.MB, lambda tree: tree.weight)
         self._remotes = Remotes(cache, GitClient(cache, runner, self._hosts), self._hosts, self._trees)
         self._submodules = Submodules(self._trees)
         self._mapped = Recent[Mapped](1000)
 
     def git(self, url: str, revision: str, access: Access, *, tag_prefix: str = "") -> Tree:
         revision = revision or "HEAD"
+        # Argo CD lists the refs, and so minds a redirect, only for a source's own revision that is not a full hash.
+        minds_redirect = not access.indirect and not FULL_SHA.fullmatch(revision)
         with self._suggesting(url, access):
             if checkout := self._checkouts.get(repository_id(url)):
                 offline = self._hosts.offline
                 mapped = self._mapped.make(url, lambda: Mapped(checkout, url, self._remotes, self._trees, offline))
+                if minds_redirect and mapped.may_redirect:
+                    self._remotes.redirects.reject(self._remotes.remote(registered_url(url, access), access))
                 tree = mapped.tree(revision, access, tag_prefix)
                 return self._filled(tree, mapped.remote(access)) if tree.gaps else tree
-            remote = self._remotes.remote(url, access)
+            remote = self._remotes.remote(registered_url(url, access), access)
+            if minds_redirect and self._remotes.refs(remote).redirected:
+                self._remotes.redirects.reject(remote)
             return self._filled(self._remotes.tree(remote, self._remotes.resolve(remote, revision, tag_prefix)), remote)
 
     def effort(self, url: str, path: str) -> int:
@@ -105,7 +121,8 @@ class Fetcher:
                 return self.git(url, commit, parent.access)
             remote = self._remotes.remote(url, parent.access)
             if remote.address.scheme == "file" and parent.address.scheme != "file":
-                raise failures.trouble(remote.address, "a server's repository may not name a local one", "use a URL")
+                why = "a server's repository may not name a local one"
+                raise failures.trouble(remote.address, Reason.URL_LOCAL, why, "use a URL")
             # Argo CD uses the parent's login everywhere. Here it stays with its host.
             if remote.address.origin == parent.address.origin:
                 remote = replace(parent, address=replace(parent.address, url=remote.address.url))
@@ -116,28 +133,36 @@ class Fetcher:
 
     @contextlib.contextmanager
     def _suggesting(self, url: str, access: Access) -> Iterator[None]:
-        """Names the known repository that a URL which does not work most likely misspells."""
+        """When a URL does not work, suggests the known repository that it most likely misspells."""
         try:
             yield
         except Failure as failure:
-            if failure.field != failures.URL:
+            if failure.field != failures.URL or failure.reason in _KNOWN_FIX:
                 raise
-            known = [each for checkout in self._checkouts.values() for each in checkout.remote_urls]
-            known += [r.url for r in access.repositories if not r.template and r.project in ("", access.project)]
+            known = [other for checkout in self._checkouts.values() for other in checkout.remote_urls]
+            known += [
+                secret.url
+                for secret in access.declared
+                if not secret.template and secret.project in ("", access.project)
+            ]
             if not (match := _misspelt(url, tuple(known), 6 if failure.certain else 2)):
                 raise
             otherwise = "" if failure.certain or not failure.hint else f" If not, {failure.hint}"
-            raise replace(failure, hint=f'did you mean "{redact(match)}"?{otherwise}', cause=None) from None
+            hint = f'did you mean "{redact(match)}"?{otherwise}'
+            # With a hint of its own, it is no longer reported together with the other failures of its host.
+            raise replace(failure, hint=hint, cause=None, facts=(masked(url),)) from None
 
 
 @functools.lru_cache(maxsize=256)
 def _misspelt(url: str, known: tuple[str, ...], letters: int) -> str | None:
-    """Stricter than for names, since the URLs of one host have most of their letters in common."""
-    import difflib
+    """The known URL that is at most that many letters away. URLs of one host are too alike for a looser test."""
 
     def distance(other: str) -> int:
         steps = difflib.SequenceMatcher(None, repository_id(url)[:300], repository_id(other)).get_opcodes()
         return sum(max(i2 - i1, j2 - j1) for step, i1, i2, j1, j2 in steps if step != "equal")
 
-    match = min(known, key=distance, default=None)
+    spellings = {repository_id(other): other for other in known}
+    if repository_id(url) in spellings:
+        return None
+    match = spellings.get(nearest(repository_id(url), spellings) or "")
     return match if match and 0 < distance(match) <= letters else None

@@ -1,4 +1,4 @@
-"""What is remembered between calls: trees, which never change, and servers' answers, which age."""
+"""Remembers what servers answered, so that many callers cost one request."""
 
 import threading
 import time
@@ -12,7 +12,8 @@ from gitops_check.base.recent import Recent
 
 T = TypeVar("T")
 
-# A burst of admissions shares one answer, and a steady stream never waits for the next.
+# In the webhook an answer is used as it is while it is fresh. After that it is still used for a while, but is
+# renewed in the background, so that a steady stream of admissions never waits for a server.
 FRESH_SECONDS = 2.0
 USABLE_SECONDS = 10.0
 

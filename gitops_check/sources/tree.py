@@ -12,6 +12,8 @@ from gitops_check.base.failure import Failure
 
 
 class Entry(NamedTuple):
+    """A file or a symlink in a tree."""
+
     # Changes whenever the content does.
     digest: str
     link: bool = False
@@ -42,6 +44,7 @@ class Tree:
         local: Path | None = None,
         gaps: Mapping[str, Gap] | None = None,
         held_bytes: int = 0,
+        shared_entries: int = 0,
     ) -> None:
         self.entries = entries
         # A file's content or a symlink's target. Safe to call from any thread; may raise Failure.
@@ -54,8 +57,8 @@ class Tree:
         self.local = local
         # By folder. Nothing may be called missing there.
         self.gaps = gaps or {}
-        # Roughly the memory that the tree takes.
-        self.weight = 1000 + 400 * len(entries) + held_bytes
+        # Roughly the memory that the tree takes. An entry that it shares with another tree costs less.
+        self.weight = 1000 + 400 * len(entries) - 280 * shared_entries + held_bytes
 
     @cached_property
     def digest(self) -> str:
@@ -71,8 +74,8 @@ class Tree:
                 path, _, name = path.rpartition("/")
                 known = path in names
                 names.setdefault(path, []).append(name)
-        for each in names.values():
-            each.sort()
+        for listing in names.values():
+            listing.sort()
         return names
 
     @cached_property

@@ -98,6 +98,14 @@ def test_one_ref_fetched_into_a_new_repository_proves_nothing(mapped, origin, tm
     assert verdict(mapped(repo), "staging") == ("revision-missing", False)
 
 
+def test_a_checkout_with_no_remote_tracking_branch_proves_nothing(mapped, origin, tmp_path):
+    repo = Repo(tmp_path / "unpacked")
+    repo.commit({"a": "a"})
+    repo.git("remote", "add", "origin", origin.url)
+    get = mapped(repo)
+    assert verdict(get, "staging") == verdict(get, "v1.0.0") == verdict(get, "a" * 40) == ("revision-missing", False)
+
+
 def test_online_the_server_is_asked_before_anything_is_called_missing(mapped, clone, origin, git_daemon, tmp_path):
     repo = clone()
     repo.git("branch", "unpushed")

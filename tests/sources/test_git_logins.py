@@ -137,7 +137,8 @@ def test_a_redirect_keeps_the_login_on_its_host_and_drops_it_for_another(private
             {"Location": f"{target}/info/refs?{r.query}"},
             b"",
         )
-        assert read(f"{home.url}/{name}", argocd(secret(home.url, True, **PASSWORD))) == b"a"
+        # As for a remote base. A source's own URL may not redirect.
+        assert read(f"{home.url}/{name}", replace(argocd(secret(home.url, True, **PASSWORD)), indirect=True)) == b"a"
     assert {request.headers["Authorization"] for request in elsewhere.requests} == {None}
 
 

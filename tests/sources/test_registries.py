@@ -75,7 +75,10 @@ def test_the_webhook_trades_argo_cds_login_for_a_token(private, fetcher):
     url, one = f"{private.host}/charts", fetcher(server=True)
     assert one.chart(url, "web", "1.0.0", argocd(secret(url, enableOCI="true", **PASSWORD))).entries
     assert one.chart(f"oci://{url}", "web", "*", argocd(secret(private.host, enableOCI="true", **PASSWORD))).entries
-    assert verdict(one.chart, url, "web", "1.0.0", argocd()) == ("repo-missing", True)
+    wrong = argocd(secret(url, enableOCI="true", username=LOGIN[0], password="wrong"))
+    assert verdict(one.chart, url, "web", "1.0.0", wrong) == ("repo-missing", True)
+    # With no Secret, helm may find a login that is mounted into the repo-server.
+    assert verdict(one.chart, url, "web", "1.0.0", argocd()) == ("repo-missing", False)
 
 
 def test_the_plugin_reads_what_helm_pushed_after_helm_registry_login(private, fetcher, tmp_path):

@@ -30,6 +30,8 @@ _HASHED = ("name", "version", "repository", "condition", "tags", "enabled", "imp
 
 
 class Chart:
+    """One chart in a tree, with the dependencies that have been fetched for it."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
         if "Chart.yaml" not in job.tree.folders[job.folder]:
@@ -75,31 +77,53 @@ class Chart:
         return self._files.get(name)
 
     def build_dependencies(self) -> None:
-        wanted = [{**map_at(each), "repository": self._repository(index)} for index, each in enumerate(self._wanted)]
+        wanted = [{**map_at(entry), "repository": self._repository(index)} for index, entry in enumerate(self._wanted)]
         if self._lock in self._files:
             lock = self._load(self._lock)
             if text_at(lock, "digest") not in _lock_digests(wanted, dig(lock, "dependencies")):
                 message = f"{self._files[self._lock]} is out of step with the dependencies in {self._declaration}"
                 raise Reason.LOCK_OUTDATED.failure(message, _UPDATE, file=self._files[self._lock])
+            self._require_added_repositories(wanted)
             wanted = list_at(lock, "dependencies")
         problems = []
-        for index, each in enumerate(wanted):
+        for index, entry in enumerate(wanted):
             try:
-                self._vendor(index, _text(each, "name"), _text(each, "version"), _text(each, "repository"))
+                self._vendor(index, _text(entry, "name"), _text(entry, "version"), _text(entry, "repository"))
             except Failure as problem:
                 problems.append(problem)
         if problems:
-            raise max(problems, key=lambda each: each.certain)
+            raise max(problems, key=lambda problem: problem.certain)
         self.built = True
+
+    def _require_added_repositories(self, wanted: list[dict[str, Any]]) -> None:
+        """With a lock, Helm fetches only from repositories that were added with `helm repo add`.
+
+        Argo CD adds those that Chart.yaml names by an https URL or an alias. It does not read requirements.yaml.
+        """
+        urls = [dependency["repository"].rstrip("/") for dependency in wanted]
+        is_read = self._declaration == "Chart.yaml"
+        added = {
+            url
+            for url, written in zip(urls, self._wanted, strict=True)
+            if is_read and not _text(written, "repository").startswith("http://")
+        }
+        for index, url in enumerate(urls):
+            if url.startswith(("http://", "https://")) and url not in added:
+                name = _text(wanted[index], "name")
+                where = "an http:// repository" if is_read else "a repository in requirements.yaml"
+                message = f"Argo CD cannot fetch the dependency {name} from {where} while there is a {self._lock}"
+                fix = "use an https URL" if is_read else "move the dependencies to Chart.yaml"
+                hint = f"{fix}, or commit charts/, or delete {self._lock}"
+                raise self._fail(Reason.DEPENDENCY_REPOSITORY, index, message, hint)
 
     def _repository(self, index: int) -> str:
         """With @name replaced by the URL of Argo CD's repository of that name."""
         written = _text(self._wanted[index], "repository")
         if not (alias := re.fullmatch(r"(?:@|alias:)(.*)", written)):
             return written
-        for each in for_dependencies(self._job.target).repositories:
-            if each.data.get("name") == alias[1]:
-                return each.url
+        for secret in for_dependencies(self._job.target).repositories:
+            if secret.data.get("name") == alias[1]:
+                return secret.url
         message = f'no Helm repository that the project may use is named "{alias[1]}" in Argo CD'
         certain = self._job.target.access.complete
         raise self._fail(Reason.DEPENDENCY_REPOSITORY, index, message, "write the repository's URL", certain=certain)
@@ -115,6 +139,9 @@ class Chart:
             return
         if url.startswith("file://"):
             vendored = (self._job.tree, self._local(index, name, version, url.removeprefix("file://")), False)
+        elif url.startswith("oci://") and url.endswith("/"):
+            message = f"the registry of the dependency {name} ends in a slash, which Helm does not accept"
+            raise self._fail(Reason.DEPENDENCY_REPOSITORY, index, message, "remove the slash")
         elif url.startswith(("https://", "http://", "oci://")):
             access = for_dependencies(self._job.target)
             try:
@@ -198,6 +225,6 @@ def _lock_digests(wanted: list[Any], locked: Any) -> list[str]:
         text = re.sub("[<>&\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
         return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
-    asked = [canonical(each) for each in wanted]
-    given = [canonical(each) for each in locked] if isinstance(locked, list) else None
+    asked = [canonical(entry) for entry in wanted]
+    given = [canonical(entry) for entry in locked] if isinstance(locked, list) else None
     return [hashed([asked, given]), hashed({"dependencies": asked})]

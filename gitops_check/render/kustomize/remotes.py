@@ -13,6 +13,7 @@ from gitops_check.render.paths import suggestion, title
 from gitops_check.render.reasons import Reason
 from gitops_check.render.tools.copy import Copy
 from gitops_check.render.tools.messages import not_fetched, one_line
+from gitops_check.sources.reasons import Reason as FetchReason
 from gitops_check.sources.tree import OutsideTree, Tree
 
 # Remote bases can name further ones without end.
@@ -20,6 +21,8 @@ _MOST = 500
 
 
 class Remotes:
+    """Fetches what one render needs, and puts it into the copy that Kustomize reads."""
+
     def __init__(self, job: Job, copy: Copy) -> None:
         self._job, self._copy = job, copy
         self.count = 0
@@ -47,7 +50,8 @@ class Remotes:
                 if b"kind" in (data := self.download(entry)) and not data.lstrip().startswith(b"<"):
                     return data
             except Failure as second:
-                failure.certain &= second.certain
+                # A repository has a web page at its own URL, so finding one casts no doubt.
+                failure.certain &= second.certain or second.reason == FetchReason.WEB_PAGE
             raise failure from None
 
     def _base(self, entry: Entry, base: RemoteBase) -> Layer:
@@ -76,7 +80,7 @@ class Remotes:
         return data
 
     def store(self, layer: Layer, data: bytes) -> str:
-        """Beside the kustomization, where no load restriction applies."""
+        """Puts a download beside the kustomization, where no load restriction applies."""
         self._copy.add_bytes(f"{layer.place}/{_name(data)}", data)
         return _name(data)
 

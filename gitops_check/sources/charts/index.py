@@ -30,7 +30,7 @@ def _skim(data: bytes) -> Index | None:
     version = re.compile(margin + rb"version: +" + _SCALAR)
     urls = re.compile(margin + rb"urls: *\r?\n +- +" + _SCALAR)
     index: Index = {}
-    for heading, until in zip(headings, [*(each.start() for each in headings[1:]), stop], strict=True):
+    for heading, until in zip(headings, [*(later.start() for later in headings[1:]), stop], strict=True):
         name = re.fullmatch(rb"""(["']?)([\w./+-]+)\1:( \[\])?\s*""", heading[1])
         before, *items = data[heading.end() : until].split(start[2] + b"- ")
         if not name or before.strip():
@@ -57,6 +57,6 @@ def _parse(data: bytes) -> Index | None:
     if not isinstance(entries, dict):
         return {} if text_at(document, "apiVersion") and "entries" in document else None
     return {
-        name: {str(dig(each, "version")): text_at(each, "urls", 0) for each in reversed(list_at(versions))}
+        name: {str(dig(item, "version")): text_at(item, "urls", 0) for item in reversed(list_at(versions))}
         for name, versions in entries.items()
     }

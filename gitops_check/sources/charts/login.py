@@ -26,18 +26,20 @@ _TOKEN_USER = "00000000-0000-0000-0000-000000000000"
 
 
 class HelmLogin:
+    """Reads what `helm repo add`, `helm registry login` and `docker login` stored."""
+
     def __init__(self, runner: Runner) -> None:
         self._runner = replace(runner, seconds=ANSWER_SECONDS)
 
     def url_of(self, name: str) -> str:
-        return next((text_at(each, "url") for each in self._repositories if text_at(each, "name") == name), "")
+        return next((text_at(entry, "url") for entry in self._repositories if text_at(entry, "name") == name), "")
 
     def for_repository(self, url: str) -> Credentials:
-        for each in self._repositories:
-            if text_at(each, "url").rstrip("/") == url.rstrip("/"):
-                data = {key: _read(text_at(each, field)) for key, field in _FILES.items()}
-                data |= {key: str(dig(each, key) or "") for key in ("username", "password")}
-                return Credentials(data | {"insecure": str(dig(each, "insecure_skip_tls_verify"))})
+        for entry in self._repositories:
+            if text_at(entry, "url").rstrip("/") == url.rstrip("/"):
+                data = {key: _read(text_at(entry, field)) for key, field in _FILES.items()}
+                data |= {key: str(dig(entry, key) or "") for key in ("username", "password")}
+                return Credentials(data | {"insecure": str(dig(entry, "insecure_skip_tls_verify"))})
         return Credentials()
 
     def for_registry(self, server: str) -> tuple[str, str]:

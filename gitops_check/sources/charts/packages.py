@@ -1,26 +1,29 @@
-"""Charts, OCI artifacts and single files: all that is not Git."""
+"""Fetches the sources that are not in Git: charts, OCI artifacts and single files."""
 
 import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from gitops_check.argocd import semver
 from gitops_check.base import limits
 from gitops_check.base.cache import Cache, digest
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
 from gitops_check.base.recent import Recent
 from gitops_check.sources.access import Access
+from gitops_check.sources.charts import oci_sources
 from gitops_check.sources.charts.archives import unpack
 from gitops_check.sources.charts.login import HelmLogin
 from gitops_check.sources.charts.registries import Artifact, Registries
 from gitops_check.sources.charts.repositories import HelmRepositories
-from gitops_check.sources.credentials import Credentials, chart_credentials_for
+from gitops_check.sources.credentials import Credentials, credentials_for, dependency_credentials_for
 from gitops_check.sources.memory import Answers
 from gitops_check.sources.network import failures
 from gitops_check.sources.network.address import masked, parse_address
 from gitops_check.sources.network.hosts import Hosts
 from gitops_check.sources.network.http import Http
 from gitops_check.sources.network.remote import Remote
+from gitops_check.sources.reasons import Reason
 from gitops_check.sources.tree import Tree
 
 # `1.2` is a version to Argo CD, but Helm then reads it as a range.
@@ -29,6 +32,8 @@ _REPOSITORY = re.compile(r"([^/]+)((?:/[a-z0-9][a-z0-9._-]*)+)")
 
 
 class Packages:
+    """Picks the client and the login for a URL, and caches the archives that it downloads."""
+
     def __init__(self, cache: Cache, runner: Runner, hosts: Hosts, trees: Recent[Tree]) -> None:
         self._cache = cache
         self._server = server = hosts.server
@@ -41,14 +46,21 @@ class Packages:
         self._files = Answers[bytes](age=server, capacity=20 * limits.MB, weigh=lambda data: 1000 + len(data))
 
     def chart(self, url: str, name: str, wanted: str, access: Access) -> Tree:
-        url = self._aliased(url, access)
-        secret = chart_credentials_for(url, access)
-        if url.startswith("oci://") or "://" not in url or secret.flag("enableOCI"):
+        # Only a dependency or a kustomization names a chart's repository with oci:// or by an alias.
+        if url.startswith(("oci://", "@", "alias:")):
+            access = replace(access, indirect=True)
+        written, url = url, self._aliased(url, access)
+        secret = (dependency_credentials_for if access.indirect else credentials_for)(url, access)
+        # Helm itself never takes an https URL for a registry.
+        enable_oci = secret.flag("enableOCI") and not (access.indirect and url == written)
+        if url.startswith("oci://") or "://" not in url or enable_oci:
+            if not access.indirect:
+                oci_sources.check_chart_registry(url)
             registry = self._registry(f"{url.rstrip('/')}/{name}", secret, access)
             if not _EXACT.fullmatch(wanted):
                 wanted = self._find(registry, wanted)[1].tag
             if not _EXACT.fullmatch(wanted):
-                return self._artifact(registry, wanted)
+                return self._artifact(*self._find(registry, wanted))
             return self._chart(registry, name, wanted, lambda _: self._pull(registry, wanted))
         remote = self._repository(url, secret, access)
         version = wanted if _EXACT.fullmatch(wanted) else self._repositories.find(remote, name, wanted)[0]
@@ -58,26 +70,46 @@ class Packages:
             if not place.startswith("oci://"):
                 return self._repositories.archive(remote, place, title)
             repository = re.sub(r":[^/]*$", "", place)
-            registry = self._registry(repository, chart_credentials_for(repository, access), access)
+            registry = self._registry(repository, dependency_credentials_for(repository, access), access)
             return self._pull(registry, place.removeprefix(repository)[1:] or listed)
 
         return self._chart(remote, name, version, download)
 
     def artifact(self, url: str, revision: str, access: Access) -> Tree:
-        return self._artifact(self._registry(url.rstrip("/"), chart_credentials_for(url, access), access), revision)
+        oci_sources.check_no_trailing_slash(url)
+        # In v1@sha256:… the tag is only a comment.
+        revision = revision.rpartition("@")[2]
+        if not semver.is_range(revision):
+            oci_sources.check_tag(revision, revision)
+        # Argo CD pulls these with a client of its own, which knows only the Secret that has the same oci:// URL.
+        secret = credentials_for(url, access)
+        remote = replace(self._registry(url, secret, access), may_use_mounted_login=False)
+        if not secret.has_login and dependency_credentials_for(url, access).has_login:
+            hint = f"a Helm Secret does not count for an oci:// source: add one with type oci and url {masked(url)}"
+            remote = replace(remote, unused_secret=hint)
+        remote, found = self._find(remote, revision)
+        oci_sources.check_tag(found.tag, revision)
+        oci_sources.check_layer(found, f"{masked(url)} {found.tag[:26]}", access)
+        return self._artifact(remote, found)
 
     def download(self, url: str, access: Access) -> bytes:
         if not (address := parse_address(url)) or address.scheme not in ("http", "https"):
-            raise Failure("render-failed", f'"{masked(url)}" is not an HTTP URL', certain=False)
+            message = f'"{masked(url)}" is not an HTTP URL'
+            raise failures.bad_url(Reason.URL_UNSUPPORTED, masked(url), message, None, certain=False)
         # As in Argo CD, no Secret applies.
         remote = Remote(address, Credentials(), access, self._server)
 
         def get() -> bytes:
             response = self._http.request(remote, url, limit=limits.FILE_BYTES)
             if response.status in (404, 410):
-                raise Failure("render-failed", f"{address.shown} does not exist (HTTP {response.status})")
+                message = f"{address.shown} does not exist (HTTP {response.status})"
+                raise failures.bad_url(Reason.DOWNLOAD_MISSING, address.shown, message, None)
             if response.status != 200:
-                raise failures.trouble(address, f"the server answered HTTP {response.status}", None)
+                raise failures.http_status(address, response.status)
+            # A /blob/ URL is always a page about the file. Any other page may be a maintenance or login page.
+            if response.is_web_page and "/blob/" not in address.base:
+                hint = "check that the URL gives the raw file, or try again later"
+                raise failures.trouble(address, Reason.WEB_PAGE, "the server sent a web page", hint)
             return response.body
 
         return self._files.get(remote.key, get, access.not_before)
@@ -87,8 +119,7 @@ class Packages:
         title = f"chart {name} {version}"
         return self._unpacked(digest(remote.name, name, version), lambda: download(title), True, version, title)
 
-    def _artifact(self, remote: Remote, revision: str) -> Tree:
-        remote, found = self._find(remote, revision)
+    def _artifact(self, remote: Remote, found: Artifact) -> Tree:
         title = f"artifact {remote.address.url.rpartition('/')[2]} {found.tag[:26]}"
         key = digest(remote.name, found.digest)
         return self._unpacked(
@@ -99,7 +130,7 @@ class Packages:
         def build() -> Tree:
             stored = self._cache.get("archives", key)
             archive = stored or download()
-            tree = unpack(archive, chart=chart, revision=revision, title=title)
+            tree = unpack(archive, chart=chart, revision=revision, title=title, scratch=self._cache.scratch_root())
             if not stored:
                 self._cache.put("archives", key, archive)
             return tree
@@ -116,7 +147,7 @@ class Packages:
         except Failure as failure:
             # As docker does, take a registry on the user's own machine to be one without TLS.
             address = remote.address
-            if self._server or not address.is_loopback or failure.cause != failures.no_tls(address).cause:
+            if self._server or not address.is_loopback or failure.reason != Reason.TLS_FAILED:
                 raise
         plain = replace(remote, address=replace(address, scheme="http", url=address.url.replace("https", "http", 1)))
         return plain, self._registries.find(plain, wanted)
@@ -124,29 +155,37 @@ class Packages:
     def _aliased(self, url: str, access: Access) -> str:
         if not (alias := re.fullmatch(r"(?:@|alias:)(.*)", url)):
             return url
-        for each in access.repositories:
-            if each.data.get("name") == alias[1] and each.project in ("", access.project):
-                return each.url
+        for secret in access.declared:
+            if secret.data.get("name") == alias[1] and secret.project in ("", access.project):
+                return secret.url
         if self._user and (known := self._user.url_of(alias[1])):
             return known
         message = f'no Helm repository is named "{alias[1]}"'
         hint = "write its URL in place of the name, or declare it in a repository Secret"
-        raise Failure("repo-missing", message, hint, access.complete, failures.URL)
+        raise failures.bad_url(Reason.ALIAS_UNKNOWN, url, message, hint, certain=access.complete)
 
     def _repository(self, url: str, secret: Credentials, access: Access) -> Remote:
         if not (address := parse_address(url)) or address.scheme not in ("http", "https"):
             # Argo CD's Helm may have a plugin for s3:// and the like.
             message = f'"{masked(url)}" is not an http, https or OCI address, so its charts cannot be fetched'
-            raise Failure("repo-missing", message, None, False, failures.URL)
+            raise failures.bad_url(Reason.URL_UNSUPPORTED, masked(url), message, None, certain=False)
         credentials = self._user.for_repository(url) if self._user else secret
-        return Remote(address, credentials, access, self._server, bool(secret.data))
+        remote = Remote(address, credentials, access, self._server, bool(secret.data))
+        if not secret.has_login and credentials_for(url, replace(access, repositories=access.withheld)).has_login:
+            hint = f"Argo CD uses its Secret only if the project permits it: add {address.shown} to sourceRepos"
+            return replace(remote, unused_secret=hint)
+        return replace(remote, may_use_mounted_login=True)
 
     def _registry(self, url: str, secret: Credentials, access: Access) -> Remote:
         found = _REPOSITORY.fullmatch(url.rpartition("://")[2])
         scheme = "http" if secret.flag("insecureOCIForceHttp") else "https"
         host = found and ("registry-1.docker.io" if found[1] == "docker.io" else found[1])
         if not found or not (address := parse_address(f"{scheme}://{host}{found[2]}")):
-            message = f"{masked('oci://' + url.rpartition('://')[2])} is not an OCI repository"
+            shown = masked("oci://" + url.rpartition("://")[2])
             hint = "write host/path in lower case, with the tag or version in targetRevision"
-            raise Failure("repo-missing", message, hint, not re.search(r"[:@][^/]*$", url), failures.URL)
-        return Remote(address, secret if self._server else Credentials(), access, self._server, bool(secret.data))
+            certain = not re.search(r"[:@][^/]*$", url)
+            raise failures.bad_url(
+                Reason.URL_INVALID, shown, f"{shown} is not an OCI repository", hint, certain=certain
+            )
+        credentials = secret if self._server else Credentials()
+        return Remote(address, credentials, access, self._server, bool(secret.data), may_use_mounted_login=True)

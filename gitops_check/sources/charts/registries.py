@@ -17,6 +17,7 @@ from gitops_check.sources.memory import Answers
 from gitops_check.sources.network import failures
 from gitops_check.sources.network.http import Http, Response
 from gitops_check.sources.network.remote import Remote
+from gitops_check.sources.reasons import Reason
 
 DIGEST = re.compile(r"(sha256|sha512):[0-9a-f]{64,128}")
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
@@ -31,14 +32,19 @@ _PAGES = 500
 
 
 class Artifact(NamedTuple):
+    """What a tag or a digest names in a registry."""
+
     tag: str
     # The digests of its manifest and of its one layer of content.
     digest: str
     layer: str
+    layer_type: str
     is_chart: bool
 
 
 class Registries:
+    """A client for the OCI distribution API. It is our own because oras sets no time-outs."""
+
     def __init__(self, http: Http, stored_login: Callable[[str], tuple[str, str]], *, server: bool) -> None:
         self._http = http
         self._stored_login = stored_login
@@ -54,7 +60,8 @@ class Registries:
         response = self._get(remote, f"blobs/{digest}", limits.RENDER_BYTES)
         algorithm, _, expected = digest.partition(":")
         if response.status != 200 or hashlib.new(algorithm, response.body).hexdigest() != expected:
-            raise failures.trouble(remote.address, "the registry did not send the layer that its manifest names")
+            why = "the registry did not send the layer that its manifest names"
+            raise failures.trouble(remote.address, Reason.UNEXPECTED_ANSWER, why)
         return response.body
 
     def _find(self, remote: Remote, wanted: str) -> Artifact:
@@ -70,7 +77,7 @@ class Registries:
         tag = semver.highest(wanted, tags) if semver.is_range(wanted) else None
         if tag and (artifact := self._named(remote, tag)):
             return artifact
-        raise missing_version(_shown(remote), wanted, tags)
+        raise missing_version(_shown(remote), _shown(remote), wanted, tags)
 
     def _named(self, remote: Remote, name: str) -> Artifact | None:
         # A tag cannot hold a plus, so Helm writes an underscore.
@@ -83,28 +90,33 @@ class Registries:
         digest = f"sha256:{hashlib.sha256(response.require(remote, 'OCI repository')).hexdigest()}"
         manifest = response.json()
         if not list_at(manifest, "layers") or (name.startswith("sha256:") and name != digest):
-            raise failures.trouble(remote.address, f"{name} is not an artifact with layers", None)
+            why = f"{name} is not an artifact with layers"
+            raise failures.trouble(remote.address, Reason.UNEXPECTED_ANSWER, why, None)
         return Artifact(name, digest, *_content(manifest, f"{_shown(remote)}:{name}"))
 
     def _lacks_only_the_tag(self, remote: Remote, name: str) -> bool:
         if not _TAG.fullmatch(tag := name.replace("+", "_")):
             return False
-        answer = self._get(remote, f"manifests/{tag}", 4 * limits.MB).json()
-        return text_at(answer, "errors", 0, "code") == "MANIFEST_UNKNOWN"
+        answer = self._get(remote, f"manifests/{tag}", 4 * limits.MB)
+        return answer.status == 404 and text_at(answer.json(), "errors", 0, "code") == "MANIFEST_UNKNOWN"
 
     def _list(self, remote: Remote) -> list[str]:
         tags: list[str] = []
         query = ""
         for _ in range(_PAGES):
             response = self._get(remote, f"tags/list{query}", 20 * limits.MB)
+            # A registry explains its 404 in JSON. One that does not comes from a proxy whose registry may be down.
+            if response.status == 404 and response.json() is None:
+                raise failures.unexpected(remote.address, "a registry")
             response.require(remote, "OCI repository")
             if not isinstance(page := response.json(), dict) or "tags" not in page:
-                raise failures.trouble(remote.address, "it does not answer as a registry does", "check the URL")
+                raise failures.unexpected(remote.address, "a registry")
             tags += [tag.replace("_", "+") for tag in texts_at(page, "tags") if _TAG.fullmatch(tag)]
             if not (link := re.match(r"<[^>?]*(\?[^>]*)>", response.headers.get("Link", ""))):
                 return tags
             query = link[1]
-        raise failures.trouble(remote.address, f"it has more than {_PAGES} pages of tags", "name an exact version")
+        why = f"it has more than {_PAGES} pages of tags"
+        raise failures.trouble(remote.address, Reason.TOO_LARGE, why, "name an exact version")
 
     def _get(self, remote: Remote, path: str, limit: int) -> Response:
         def send(authorization: str) -> Response:
@@ -113,7 +125,10 @@ class Registries:
                 remote, url, authorization=authorization, headers={"Accept": _MANIFESTS}, limit=limit
             )
 
-        response = send(self._authorizations.get(remote.key) or "")
+        response = send(kept := self._authorizations.get(remote.key) or "")
+        # ECR answers an expired token with 400 or 403 and no challenge. Asking without it gets a new challenge.
+        if kept and response.status in (400, 403):
+            response = send(self._authorizations.put(remote.key, ""))
         if response.status != 401 or response.address.origin != remote.address.origin:
             return response
         challenge = response.headers.get("WWW-Authenticate", "")
@@ -127,16 +142,19 @@ class Registries:
         if not challenge.lower().startswith("bearer"):
             return authorization
         terms = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
-        # The registry names its token service, which is often another host. The login still never loses its TLS.
+        # The registry names its token service, which is often another host. The login must not go there without TLS.
         if not (realm := terms.get("realm", "")).startswith(("https://", f"{address.scheme}://")):
-            raise failures.trouble(address, "the registry's token service does not use TLS", None)
+            why = "the registry's token service does not use TLS"
+            raise failures.trouble(address, Reason.LOGIN_UNUSABLE, why, None)
         query = urlencode({"service": terms.get("service", ""), "scope": f"repository:{_repository(remote)}:pull"})
         url = f"{realm}{'&' if '?' in realm else '?'}{query}"
         response = self._http.request(remote, url, authorization=authorization, limit=limits.MB)
-        if response.status in (401, 403, 404):
+        if response.status == 401:
             raise remote.refused()
+        if response.status != 200:
+            raise failures.http_status(address, response.status)
         if not (token := text_at(response.json(), "token") or text_at(response.json(), "access_token")):
-            raise failures.trouble(address, f"the registry's token service answered HTTP {response.status}")
+            raise failures.unexpected(address, "a registry's token service")
         return f"Bearer {token}"
 
 
@@ -148,12 +166,14 @@ def _shown(remote: Remote) -> str:
     return f"{remote.address.server}/{_repository(remote)}"
 
 
-def _content(manifest: Json, title: str) -> tuple[str, bool]:
+def _content(manifest: Json, title: str) -> tuple[str, str, bool]:
+    """The digest and media type of the one layer that holds files, and whether they are a chart."""
     layers = list_at(manifest, "layers")
     is_chart = text_at(manifest, "config", "mediaType") == _CHART_CONFIG
     endings = _CHART_LAYERS if is_chart else ("tar", "tar+gzip", "tar.gzip")
-    content = [text_at(layer, "digest") for layer in layers if text_at(layer, "mediaType").endswith(endings)]
-    if len(layers) > _LAYERS or len(content) != 1 or not DIGEST.fullmatch(content[0]):
+    content = [layer for layer in layers if text_at(layer, "mediaType").endswith(endings)]
+    if len(layers) > _LAYERS or len(content) != 1 or not DIGEST.fullmatch(text_at(content[0], "digest")):
         message = f"{title} has {len(layers)} layers, {len(content)} of them tar archives"
-        raise Failure("render-failed", message, f"Argo CD needs one tar archive among at most {_LAYERS} layers")
-    return content[0], is_chart
+        hint = f"Argo CD needs one tar archive among at most {_LAYERS} layers"
+        raise Failure("render-failed", message, hint, reason=Reason.LAYER_COUNT, facts=(title,))
+    return text_at(content[0], "digest"), text_at(content[0], "mediaType"), is_chart

@@ -13,12 +13,15 @@ from gitops_check.sources.charts.versions import missing_version
 from gitops_check.sources.credentials import basic
 from gitops_check.sources.memory import Answers
 from gitops_check.sources.network import failures
-from gitops_check.sources.network.address import parse_address
+from gitops_check.sources.network.address import masked, parse_address
 from gitops_check.sources.network.http import Http
 from gitops_check.sources.network.remote import Remote
+from gitops_check.sources.reasons import Reason
 
 
 class HelmRepositories:
+    """Finds a chart's version in a repository's index, and downloads its archive."""
+
     def __init__(self, cache: Cache, http: Http, *, server: bool) -> None:
         self._cache = cache
         self._http = http
@@ -31,12 +34,15 @@ class HelmRepositories:
         index = self._indexes.get(remote.key, lambda: self._read(remote), remote.access.not_before)
         if not (versions := index.get(name)):
             message = f'{remote.address.shown} has no chart "{name}"'
-            raise Failure("path-missing", message, did_you_mean(name, index), field=("chart",))
+            hint, facts = did_you_mean(name, index), (remote.address.shown, name)
+            raise Failure("path-missing", message, hint, field=("chart",), reason=Reason.CHART_MISSING, facts=facts)
         if not (version := wanted if wanted in versions else semver.highest(wanted, versions)):
-            raise missing_version(f"chart {name} in {remote.address.shown}", wanted, versions)
+            url = remote.address.shown
+            raise missing_version(f"chart {name} in {url}", f"{url}/{name}", wanted, versions)
         return version, versions[version]
 
     def archive(self, remote: Remote, url: str, title: str) -> bytes:
+        facts = (remote.address.shown, masked(url))
         base, mark, query = remote.address.url.partition("?")
         try:
             url = url if "://" in url else urljoin(f"{base.rstrip('/')}/", url) + mark + query
@@ -44,10 +50,11 @@ class HelmRepositories:
             url = ""
         own = bool((address := parse_address(url)) and remote.address.shares_login_with(address))
         response = self._http.request(remote, url, authorization=_authorization(remote) if own else "")
-        if response.status in (401, 403, 404, 410):
+        if response.status in (401, 404, 410):
             message = f"{remote.address.shown} lists {title}, but its download answers HTTP {response.status}"
-            certain = own and (remote.is_argocd or (response.status > 403 and remote.absent("chart").certain))
-            raise Failure("revision-missing", message, "choose another version", certain, failures.REVISION)
+            certain = own and (remote.is_argocd if response.status == 401 else remote.absent("chart").certain)
+            hint, reason = "choose another version", Reason.ARCHIVE_MISSING
+            raise Failure("revision-missing", message, hint, certain, failures.REVISION, reason=reason, facts=facts)
         return response.require(remote, "chart")
 
     def _read(self, remote: Remote) -> Index:
@@ -64,11 +71,10 @@ class HelmRepositories:
         if etag and response.status == 304:
             return dict(known)
         if (index := read_index(response.require(remote, "Helm repository (no index.yaml)"))) is None:
-            # A login page, perhaps.
-            raise failures.trouble(remote.address, "its index.yaml is not a Helm index", "check the URL")
+            raise failures.unexpected(remote.address, "a Helm repository")
         # Signed URLs are credentials, and expire.
         if "ETag" in response.headers and not any(
-            "?" in url or "@" in url for each in index.values() for url in each.values()
+            "?" in url or "@" in url for versions in index.values() for url in versions.values()
         ):
             self._cache.put("indexes", remote.name, json.dumps([response.headers["ETag"], index]).encode())
         return index

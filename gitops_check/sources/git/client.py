@@ -2,9 +2,9 @@
 
 import contextlib
 import os
+import re
 import shutil
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from gitops_check.base import limits
 from gitops_check.base.cache import Cache
 from gitops_check.base.failure import Failure
-from gitops_check.base.process import Output, Runner
+from gitops_check.base.process import Output, ProcessReason, Runner
 from gitops_check.sources.credentials import Credentials, basic
 from gitops_check.sources.git import errors as git_errors
 from gitops_check.sources.git.login import PROXIES, Login, argocd_login, bare_environment, user_login
@@ -23,10 +23,11 @@ from gitops_check.sources.git.refs import Refs
 from gitops_check.sources.network import failures
 from gitops_check.sources.network.hosts import ANSWER_SECONDS, Hosts
 from gitops_check.sources.network.remote import Remote
+from gitops_check.sources.reasons import Reason
 
 if TYPE_CHECKING:
     from gitops_check.sources.git.github_app import GitHubApps
-    from gitops_check.sources.network.http import Http
+    from gitops_check.sources.network.http import Http, Response
 
 _FETCH = (
     *("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1"),
@@ -36,33 +37,56 @@ _FETCH = (
 
 
 class GitClient:
+    """Lists and fetches with the right login: Argo CD's in the webhook, the user's elsewhere."""
+
     def __init__(self, cache: Cache, runner: Runner, hosts: Hosts) -> None:
         self._cache = cache
         self._runner = runner
         self._hosts = hosts
 
+    def consolidate(self, folder: Path) -> None:
+        """Merges a cached repository's packs into one, without the commits that no ref keeps any more."""
+        self._runner.run(
+            ["git", "-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-n", "-q", "--window=0", "--threads=1"],
+            rule="repo-missing",
+            cwd=folder,
+            env=self.objects(folder).env,
+            writable=[folder],
+        )
+
     def objects(self, folder: Path) -> Objects:
-        """A bare repository of our own."""
+        """A reader for one of our own bare repositories."""
         return Objects(folder, bare_environment() | NO_NETWORK | {"GIT_DIR": str(folder)}, self._runner)
 
     def list(self, remote: Remote) -> Refs:
         runner = replace(self._runner, seconds=min(self._runner.seconds, ANSWER_SECONDS))
-        with self._hosts.contacting(remote.address, remote.credentials["proxy"]), self.temporary() as folder:
-            started = time.monotonic()
+        address = remote.address
+        with self._hosts.contacting(address, remote.credentials["proxy"]), self.temporary() as folder:
             try:
-                done = self._run(runner, remote, folder, ["ls-remote", "--symref"], [])
+                done, redirected = self._run(runner, remote, folder, ["ls-remote", "--symref"])
             except Failure as failure:
-                if failure.cause or time.monotonic() - started < runner.seconds:
+                if failure.reason != ProcessReason.TIME_LIMIT:
                     raise
-                raise failures.unreachable(remote.address, f"no answer in {runner.seconds:g} s") from None
+                raise failures.unreachable(address, f"no answer in {runner.seconds:g} s") from None
             if done.status:
                 raise git_errors.explain(done.stderr, remote)
-        return Refs.listed(done.stdout.decode(errors="replace"))
+            refs = Refs.listed(done.stdout.decode(errors="replace"), redirected=redirected)
+            # git takes any page with status 200 for a repository with no refs. Only its trace tells the two apart.
+            if not refs.commits and address.scheme.startswith("http"):
+                traced, _ = self._run(runner, remote, folder, ["ls-remote"], env={"GIT_TRACE_PACKET": "1"})
+                if traced.stdout or not re.search(r"< (# service=git-upload-pack|version 2)", traced.stderr):
+                    raise failures.unexpected(address, "a Git server")
+        return refs
 
     def fetch(self, remote: Remote, folder: Path, options: Sequence[str], refspecs: Sequence[str]) -> Output:
         """The result is a success, or the server's refusal to give out what was asked for."""
         with self._hosts.contacting(remote.address, remote.credentials["proxy"]):
-            return self._run(self._runner, remote, folder, [*_FETCH, *options], refspecs)
+            return self._run(self._runner, remote, folder, [*_FETCH, *options], refspecs)[0]
+
+    def probe(self, remote: Remote) -> "Response":
+        """Makes git's first request and follows its redirects, vetting each step. The body is not read."""
+        url = f"{remote.address.base.rstrip('/')}/info/refs?service=git-upload-pack"
+        return self._http.request(remote, url, authorization=self._authorization(remote), limit=0)
 
     @contextlib.contextmanager
     def temporary(self) -> Iterator[Path]:
@@ -70,7 +94,17 @@ class GitClient:
             initialise(folder)
             yield folder
 
-    def _run(self, runner: Runner, remote: Remote, folder: Path, command: Sequence[str], rest: Sequence[str]) -> Output:
+    def _run(
+        self,
+        runner: Runner,
+        remote: Remote,
+        folder: Path,
+        command: Sequence[str],
+        rest: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+    ) -> tuple[Output, bool]:
+        """What git printed, and whether the server redirected it."""
+
         def attempt(remote: Remote) -> Output:
             url = remote.address.url
             with self._login(remote) as login:
@@ -78,20 +112,22 @@ class GitClient:
                     ["git", *command, "--", os.path.abspath(url) if url.startswith(".") else url, *rest],
                     rule="repo-missing",
                     cwd=folder,
-                    env=login.env | {"GIT_DIR": str(folder)},
+                    env={**login.env, **(env or {}), "GIT_DIR": str(folder)},
                     readable=login.readable,
                     writable=[folder],
                     network=True,
                 )
 
         done = attempt(remote)
+        redirected = git_errors.was_redirected(done.stderr)
         if done.status and self._hosts.server and git_errors.is_redirect(done.stderr):
+            redirected = True
             done = attempt(remote := self._moved(remote))
         if done.status and not git_errors.withholds(done.stderr):
             if "No space left" in done.stderr and shutil.disk_usage(folder).free < limits.RENDER_BYTES:
                 self._cache.trim(0)
             raise git_errors.explain(done.stderr, remote)
-        return done
+        return done, redirected
 
     def _login(self, remote: Remote) -> contextlib.AbstractContextManager[Login]:
         if not self._hosts.server:
@@ -99,9 +135,8 @@ class GitClient:
         ips = self._hosts.vet(remote.address.host)
         if proxy := remote.credentials["proxy"]:
             if remote.address.scheme == "ssh":
-                raise failures.trouble(
-                    remote.address, "the webhook does not use SSH through a proxy", "use an https URL"
-                )
+                why = "the webhook does not use SSH through a proxy"
+                raise failures.trouble(remote.address, Reason.SSH_PROXY, why, "use an https URL")
             self._hosts.vet(_proxy_host(proxy))
         elif not ips and not any(name.lower() in PROXIES for name in os.environ):
             raise failures.unreachable(remote.address, "its name does not resolve")
@@ -120,12 +155,11 @@ class GitClient:
         return basic(address.username, address.password) if address.username else ""
 
     def _moved(self, remote: Remote) -> Remote:
-        """Where the server redirects to, as GitLab does for a URL without .git. Each step is vetted."""
-        url = f"{remote.address.shown.rstrip('/')}/info/refs?service=git-upload-pack"
-        end = self._http.request(remote, url, authorization=self._authorization(remote), limit=0).address
-        if not end.shown.endswith("/info/refs"):
-            raise remote.refused(certain=False)
-        end = replace(end, url=end.shown.removesuffix("/info/refs"))
+        """The repository that the server redirects to. The login does not follow it to another host."""
+        end = self.probe(remote).address
+        if not end.base.endswith("/info/refs"):
+            raise failures.unexpected(remote.address, "a Git server")
+        end = replace(end, url=end.base.removesuffix("/info/refs"))
         if remote.address.shares_login_with(end):
             return replace(
                 remote, address=replace(end, username=remote.address.username, password=remote.address.password)

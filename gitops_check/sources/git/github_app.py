@@ -16,12 +16,15 @@ from gitops_check.manifests.shapes import dig, text_at
 from gitops_check.sources.network import failures
 from gitops_check.sources.network.http import Http
 from gitops_check.sources.network.remote import Remote
+from gitops_check.sources.reasons import Reason
 
 # GitHub's tokens last an hour.
 _TOKEN_SECONDS = 1800
 
 
 class GitHubApps:
+    """Asks GitHub for installation tokens, and keeps each for half of its life."""
+
     def __init__(self, http: Http) -> None:
         self._http = http
         self._tokens = Recent[str](1000)
@@ -38,7 +41,7 @@ class GitHubApps:
 
         installation: object = remote.credentials["githubAppInstallationID"].strip().lstrip("0")
         if not installation:
-            repository = "/".join(remote.address.shown.rstrip("/").removesuffix(".git").split("/")[-2:])
+            repository = "/".join(remote.address.base.rstrip("/").removesuffix(".git").split("/")[-2:])
             installation = dig(call("GET", f"/repos/{repository}/installation"), "id")
         path = f"/app/installations/{quote(str(installation), safe='')}/access_tokens"
         if installation and (token := text_at(call("POST", path), "token")):
@@ -67,5 +70,7 @@ def _encode(data: bytes) -> str:
     return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
-def _unusable(remote: Remote, reason: str) -> Failure:
-    return failures.trouble(remote.address, reason, "check the githubApp keys of its repository Secret")
+def _unusable(remote: Remote, why: str) -> Failure:
+    return failures.trouble(
+        remote.address, Reason.LOGIN_UNUSABLE, why, "check the githubApp keys of its repository Secret"
+    )

@@ -23,6 +23,8 @@ _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$GITOPS_CHECK_USERNAME"
 
 @dataclass
 class Login:
+    """The environment for one run of git, and the folders that it must be allowed to read."""
+
     env: dict[str, str] = field(repr=False)
     readable: list[Path] = field(default_factory=list)
 
@@ -35,7 +37,7 @@ class Login:
 
 
 def bare_environment() -> dict[str, str]:
-    """Nothing of a user's."""
+    """An environment in which git sees none of the user's settings or logins."""
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     return inherited | QUIET | {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
 

@@ -5,6 +5,7 @@ import contextlib
 import os
 import subprocess
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Output, Runner
+from gitops_check.sources.reasons import Reason
 from gitops_check.sources.tree import Entry, Gap, Tree
 
 LINK, SUBMODULE = "120000", "160000"
@@ -41,28 +43,35 @@ def user_environment() -> dict[str, str]:
 
 def too_large(path: str) -> Failure:
     message = f"{path} is larger than {limits.RENDER_BYTES // limits.MB} MB"
-    return Failure("render-failed", message, certain=False, file=path)
+    return Failure("render-failed", message, certain=False, file=path, reason=Reason.TOO_LARGE)
 
 
 def unless_pointer(path: str, data: bytes) -> bytes:
-    """Git LFS's pointer says nothing of a manifest or a chart. For a picture it will do."""
+    """The data, unless it is Git LFS's placeholder for a manifest or a chart. A picture's placeholder does no harm."""
     if data.startswith(b"version https://git-lfs") and path.endswith((".tgz", ".yaml", ".yml", ".json")):
         hint = "run git lfs pull, and check the working tree"
-        raise Failure("render-failed", f"{path} is in Git LFS", hint, False, file=path, cause="Git LFS is not fetched")
+        message, cause = f"{path} is in Git LFS", "Git LFS is not fetched"
+        raise Failure("render-failed", message, hint, False, file=path, cause=cause, reason=Reason.IN_LFS)
     return data
 
 
 def unfetched(path: str, commit: str) -> Gap:
     message = f"submodule {path} is not checked out"
     hint = "run git submodule update --init --recursive"
-    return Gap(commit, Failure("path-missing", message, hint, certain=False, cause=message))
+    failure = Failure(
+        "path-missing", message, hint, False, cause=message, reason=Reason.SUBMODULE_ABSENT, facts=(path,)
+    )
+    return Gap(commit, failure)
 
 
 class Objects:
+    """Runs the git commands that read one repository."""
+
     def __init__(self, folder: Path, env: Mapping[str, str], runner: Runner) -> None:
         self.folder = folder
         self.env = env
         self._runner = runner
+        self._latest: Callable[[], Tree | None] = lambda: None
 
     def run(self, *args: str) -> Output:
         return self._runner.run(
@@ -82,8 +91,13 @@ class Objects:
         """`restore` is called when a file turns out to be gone."""
         listing = self.run("ls-tree", "-rz", "--full-tree", commit)
         if listing.status:
-            raise Failure("revision-missing", f"git cannot read {title}", "check that it names a commit", False)
-        entries, gaps = {}, {}
+            message, hint = f"git cannot read {title}", "check that it names a commit"
+            raise Failure("revision-missing", message, hint, certain=False, reason=Reason.COMMIT_UNREADABLE)
+        # Two commits have most files in common. Sharing their paths and entries lets many branches stay in memory.
+        previous = self._latest()
+        known = {item: item for item in previous.entries.items()} if previous else {}
+        entries: dict[str, Entry] = {}
+        gaps, shared = {}, 0
         for line in os.fsdecode(listing.stdout).split("\0")[:-1]:
             facts, _, path = line.partition("\t")
             mode, _, name = facts.split(" ")
@@ -92,6 +106,9 @@ class Objects:
                 continue
             if mode == SUBMODULE:
                 gaps[path] = unfetched(path, name)
+            elif same := known.get((path, Entry(name, mode == LINK))):
+                entries[same[0]] = same[1]
+                shared += 1
             else:
                 entries[path] = Entry(name, mode == LINK)
 
@@ -103,7 +120,9 @@ class Objects:
                 data = self.blob(entries[path].digest, path)
             return unless_pointer(path, data)
 
-        return Tree(entries, read, revision=commit, title=title, gaps=gaps)
+        tree = Tree(entries, read, revision=commit, title=title, gaps=gaps, shared_entries=shared)
+        self._latest = weakref.ref(tree)
+        return tree
 
     def blob(self, name: str, path: str) -> bytes:
         # A reader that was started before the repository was replaced may not see the new one.
@@ -113,11 +132,12 @@ class Objects:
                     return data
         cause = "Git does not have a file's content"
         hint = "in a partial clone, check without --offline or fetch the files first"
-        raise Failure("render-failed", f"{path} cannot be read from Git", hint, certain=False, cause=cause)
+        message = f"{path} cannot be read from Git"
+        raise Failure("render-failed", message, hint, certain=False, cause=cause, reason=Reason.FILE_UNREADABLE)
 
 
 class _Reader:
-    """A `git cat-file --batch` that stays, since starting one takes as long as a hundred reads."""
+    """A `git cat-file --batch` that keeps running, since starting one takes as long as a hundred reads."""
 
     def __init__(self, objects: Objects) -> None:
         self._objects = objects

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from gitops_check.argocd import semver
 from gitops_check.base.failure import Failure
 from gitops_check.base.suggest import did_you_mean
+from gitops_check.sources.network.failures import REVISION
+from gitops_check.sources.reasons import Reason
 
 HEADS, TAGS = "refs/heads/", "refs/tags/"
 FULL_SHA = re.compile(r"[0-9a-fA-F]{40}")
@@ -16,6 +18,8 @@ SHA = re.compile(r"[0-9a-fA-F]{7,40}")
 
 
 class Target(NamedTuple):
+    """The commit that a revision names."""
+
     commit: str
     # Empty for a commit that was named by its hash.
     ref: str = ""
@@ -31,14 +35,18 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class Refs:
+    """A repository's branches, tags and other refs at one moment."""
+
     # By full name, with annotated tags peeled.
     commits: Mapping[str, str]
     # The full name of the default branch, if it is known.
     head: str = ""
+    # Whether the listing came only after an HTTP redirect.
+    redirected: bool = False
     _ranges: dict[tuple[str, str], str | None] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
-    def listed(cls, output: str) -> "Refs":
+    def listed(cls, output: str, *, redirected: bool = False) -> "Refs":
         """From `git ls-remote --symref`."""
         commits, head = {}, ""
         for line in output.split("\n"):
@@ -47,7 +55,7 @@ class Refs:
                 head = value.removeprefix("ref: ")
             elif FULL_SHA.fullmatch(value):
                 commits[name.removesuffix("^{}")] = value
-        return cls(commits, head)
+        return cls(commits, head, redirected)
 
     @cached_property
     def branches(self) -> list[str]:
@@ -58,7 +66,7 @@ class Refs:
         return [name.removeprefix(TAGS) for name in self.commits if name.startswith(TAGS)]
 
     def find(self, revision: str, tag_prefix: str = "") -> Target | None:
-        """A range, then a name. Hashes are left to the caller."""
+        """Tries the revision as a range of tags and then as a name, as Argo CD does. Hashes are left to the caller."""
         if semver.is_range(revision) and (tag := self._highest(revision, tag_prefix)):
             return Target(self.commits[TAGS + tag], TAGS + tag)
         if tag_prefix and semver.parse_version(revision):
@@ -74,9 +82,9 @@ class Refs:
         return next((Target(self.commits[name], name) for name in names if name in self.commits), None)
 
     def missing(self, url: str, revision: str) -> Failure:
-        hint = None
+        hint, reason = None, Reason.REVISION_MISSING
         if not self.commits:
-            message = f"{url} is empty"
+            message, reason = f"{url} is empty", Reason.REPOSITORY_EMPTY
         elif revision == "HEAD":
             message, hint = f"{url} has no default branch", "name a branch in targetRevision"
         elif semver.is_range(revision):
@@ -86,7 +94,7 @@ class Refs:
             message, hint = f'{url} has no commit, branch or tag "{revision}"', "push the commit, or correct the hash"
         else:
             message, hint = f'{url} has no branch or tag "{revision}"', self._suggest(revision)
-        return Failure("revision-missing", message, hint, field=("targetRevision",))
+        return Failure("revision-missing", message, hint, field=REVISION, reason=reason, facts=(url, revision))
 
     def _suggest(self, revision: str) -> str | None:
         for plain in (revision.strip(), revision.partition("/")[2], f"v{revision}", revision.removeprefix("v")):

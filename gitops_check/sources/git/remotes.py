@@ -1,8 +1,11 @@
 """Commits from Git servers, each fetched without its history into one cached repository per URL."""
 
 import contextlib
+import os
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from gitops_check.base.cache import Cache, digest
 from gitops_check.base.failure import Failure
@@ -11,21 +14,27 @@ from gitops_check.sources.access import Access
 from gitops_check.sources.credentials import Credentials, credentials_for
 from gitops_check.sources.git.client import GitClient, initialise
 from gitops_check.sources.git.objects import Objects
+from gitops_check.sources.git.redirects import Redirects
 from gitops_check.sources.git.refs import FULL_SHA, HEADS, SHA, TAGS, Refs, Target
 from gitops_check.sources.memory import Answers
 from gitops_check.sources.network import failures
 from gitops_check.sources.network.address import masked, parse_address
 from gitops_check.sources.network.hosts import Hosts
 from gitops_check.sources.network.remote import Remote
+from gitops_check.sources.reasons import Reason
 from gitops_check.sources.tree import Tree
 
 # How far back a short hash or a merge base is looked for. The first depth is cheap even where filters are off.
 DEPTHS = (50, 2000)
-# Every fetch adds a pack and every pack slows git down, so past this many a repository starts over.
-_PACKS = 200
+# Every fetch adds a pack and every pack slows git down, so past this many they are merged.
+_PACKS = 50
+# The merge leaves out commits that have not been read for this long, so that a busy branch does not grow for ever.
+_UNUSED_SECONDS = 30 * 24 * 3600
 
 
 class Remotes:
+    """Resolves revisions on Git servers, and serves their commits from the disk cache."""
+
     def __init__(self, cache: Cache, client: GitClient, hosts: Hosts, trees: Recent[Tree]) -> None:
         self._cache = cache
         self._hosts = hosts
@@ -33,17 +42,21 @@ class Remotes:
         self._client = client
         self._listings = Answers[Refs](age=hosts.server, capacity=200_000, weigh=lambda refs: 20 + len(refs.commits))
         self._commits = Answers[str](age=hosts.server, capacity=5000)
-        self._objects = Recent[Objects](100)
+        self._objects = Recent[Objects](1000)
+        self.redirects = Redirects(client, server=hosts.server)
 
     def remote(self, url: str, access: Access, config: tuple[tuple[str, str], ...] = ()) -> Remote:
         if not (address := parse_address(url)):
             hint = "write it as https://host/path.git or git@host:path.git"
-            raise Failure("repo-missing", f'"{masked(url)}" is not a Git URL', hint, field=failures.URL)
+            raise failures.bad_url(Reason.URL_INVALID, masked(url), f'"{masked(url)}" is not a Git URL', hint)
         if address.scheme == "file" and self._hosts.server:
             message = f"{address.url} is on Argo CD's own disk, which the webhook cannot see"
-            raise Failure("repo-missing", message, "use an https or ssh URL", False, failures.URL)
+            raise failures.bad_url(Reason.URL_LOCAL, address.url, message, "use an https or ssh URL", certain=False)
         secret, server = credentials_for(url, access), self._hosts.server
-        return Remote(address, secret if server else Credentials(), access, server, bool(secret.data), config)
+        credentials = secret if server else Credentials()
+        return Remote(
+            address, credentials, access, server, bool(secret.data), config, may_use_mounted_login=access.indirect
+        )
 
     def refs(self, remote: Remote) -> Refs:
         return self._listings.get(remote.key, lambda: self._client.list(remote), remote.access.not_before)
@@ -73,7 +86,8 @@ class Remotes:
         with self._client.temporary() as folder:
             done = self._client.fetch(remote, folder, [f"--depth={depth}", "--filter=tree:0"], refspecs)
             if done.status:
-                raise failures.trouble(remote.address, "the server does not give out that history", None)
+                why = "the server does not give out that history"
+                raise failures.trouble(remote.address, Reason.HISTORY_WITHHELD, why, None)
             yield self._client.objects(folder)
 
     def _read(self, remote: Remote, target: Target) -> Tree:
@@ -84,7 +98,7 @@ class Remotes:
             self._fetch(remote, target, key, suspect=True)
 
         if not self._has(key, target.commit):
-            # Through the answers, so that a commit that cannot be had is asked for once.
+            # A failure is remembered too, so that a commit that the server lacks is asked for only once.
             self._commits.get((remote.key, target), lambda: self._fetch(remote, target, key), remote.access.not_before)
         # The repository may have been evicted since, or damaged.
         with contextlib.suppress(Failure, OSError):
@@ -93,12 +107,15 @@ class Remotes:
         return objects.tree(target.commit, target.title, restore)
 
     def _has(self, key: str, commit: str) -> bool:
-        # Git writes the ref last, so it vouches for the whole commit.
-        return (self._cache.folder("git", key) / "refs" / "kept" / commit).exists()
+        """Whether the cache has the commit. Git writes the ref last, so the ref shows that the commit is whole."""
+        ref = self._cache.folder("git", key) / "refs" / "kept" / commit
+        with contextlib.suppress(OSError):
+            os.utime(ref)
+        return ref.exists()
 
     def _fetch(self, remote: Remote, target: Target, key: str, *, suspect: bool = False) -> str:
         """Makes sure that the cache has the commit. With `suspect`, a copy that is there is checked first."""
-        commit = target.commit
+        commit, interruption = target.commit, None
         if not target.ref and not self._has(key, commit):
             self.refs(remote)
         with self._cache.locked("git", key, "repo-missing") as folder:
@@ -106,12 +123,22 @@ class Remotes:
             present = self._has(key, commit)
             if present and not (suspect and objects.run("fsck", "--no-dangling", "--no-progress").status):
                 return commit
-            if present or len(list(folder.glob("objects/pack/*.pack"))) > _PACKS:
+            if present:
                 self._cache.empty(folder)
             if not (folder / "HEAD").exists():
                 initialise(folder)
-            if self._download(remote, target, objects):
-                return commit
+            try:
+                if len(list(folder.glob("objects/pack/*.pack"))) > _PACKS:
+                    _forget_unused_commits(folder)
+                    self._client.consolidate(folder)
+                if self._download(remote, target, objects):
+                    return commit
+            except Failure as failure:
+                # Raised inside the lock, it would mark the folder as damaged, and every other commit would be lost.
+                interruption = failure
+                _remove_leftovers(folder)
+        if interruption:
+            raise interruption
         # A listed commit that is gone was force-pushed away a moment ago.
         raise replace(self.refs(remote).missing(remote.address.shown, commit), certain=not target.ref)
 
@@ -124,7 +151,8 @@ class Remotes:
             refspecs = [f"+{target.ref}:refs/old/one"] if target.ref else [f"+{HEADS}*:refs/old/heads/*"]
             done = self._client.fetch(remote, objects.folder, [f"--depth={1 if target.ref else DEPTHS[-1]}"], refspecs)
             if not done.status and not objects.commit(target.commit):
-                raise failures.trouble(remote.address, "the server gives out no commit by its hash", "name a tag")
+                why = "the server gives out no commit by its hash"
+                raise failures.trouble(remote.address, Reason.HISTORY_WITHHELD, why, "name a tag")
             if not done.status:
                 (objects.folder / kept).parent.mkdir(exist_ok=True)
                 (objects.folder / kept).write_text(f"{target.commit}\n")
@@ -145,4 +173,20 @@ class Remotes:
                 if not (history.folder / "shallow").exists():
                     raise refs.missing(remote.address.shown, prefix)
         message = f'"{prefix}" is not among the last {DEPTHS[-1]} commits of {remote.address.shown}'
-        raise Failure("revision-missing", message, "write all 40 digits of the hash", False, failures.REVISION)
+        hint, facts = "write all 40 digits of the hash", (remote.address.shown, prefix)
+        raise Failure(
+            "revision-missing", message, hint, False, failures.REVISION, reason=Reason.HASH_TOO_SHORT, facts=facts
+        )
+
+
+def _forget_unused_commits(folder: Path) -> None:
+    for ref in folder.glob("refs/kept/*"):
+        if time.time() - ref.stat().st_mtime > _UNUSED_SECONDS:
+            ref.unlink()
+
+
+def _remove_leftovers(folder: Path) -> None:
+    """Removes the locks and half-written packs of a git that was killed."""
+    for pattern in ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*", "objects/pack/*.keep"):
+        for path in folder.glob(pattern):
+            path.unlink()

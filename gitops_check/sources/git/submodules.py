@@ -14,6 +14,8 @@ _SETTING = re.compile(r'^\s*(path|url)\s*=\s*(?:"([^"\n]*)"|([^#;\n]*))', re.MUL
 
 
 class Submodules:
+    """Joins a tree with the trees of its submodules. One that cannot be fetched stays a gap."""
+
     def __init__(self, trees: Recent[Tree]) -> None:
         self._trees = trees
         self._declared = Recent[tuple[dict[str, str]]](1000)
@@ -33,7 +35,7 @@ class Submodules:
                 message = f"submodule {path}: {failure.message}"
                 hint = gap.failure.hint if tree.local else failure.hint
                 gaps[path] = Gap(gap.commit, replace(failure, message=message, hint=hint, certain=False, field=()))
-        key = (tree, *parts.items(), *(gap.failure.message for gap in gaps.values()))
+        key = (tree, *parts.items(), *((path, gap.failure.reason, gap.failure.facts) for path, gap in gaps.items()))
         return self._trees.make(key, lambda: _join(tree, parts, gaps))
 
 
@@ -41,7 +43,7 @@ def _parse(gitmodules: bytes) -> dict[str, str]:
     """Each path's URL."""
     sections = re.split(r"^\s*\[.*\]", as_text(gitmodules), flags=re.MULTILINE)
     found = ({key.lower(): quoted or bare.strip() for key, quoted, bare in _SETTING.findall(s)} for s in sections)
-    return {each["path"].rstrip("/"): each["url"] for each in found if len(each) == 2}
+    return {module["path"].rstrip("/"): module["url"] for module in found if len(module) == 2}
 
 
 def _absolute(url: str, parent: str) -> str:
@@ -64,4 +66,12 @@ def _join(tree: Tree, parts: dict[str, Tree], gaps: dict[str, Gap]) -> Tree:
                 return part.read(path.removeprefix(f"{folder}/"))
         return tree.read(path)
 
-    return Tree(entries, read, revision=tree.revision, title=tree.title, local=tree.local, gaps=gaps)
+    return Tree(
+        entries,
+        read,
+        revision=tree.revision,
+        title=tree.title,
+        local=tree.local,
+        gaps=gaps,
+        shared_entries=len(tree.entries),
+    )

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from gitops_check.base import limits
@@ -18,14 +19,18 @@ from gitops_check.sources.git.refs import Target
 from gitops_check.sources.git.remotes import DEPTHS, Remotes
 from gitops_check.sources.local.clone import Clone
 from gitops_check.sources.network.hosts import Hosts
+from gitops_check.sources.reasons import Reason
 from gitops_check.sources.tree import Tree
 
 
 def base_tree(clone: Clone, ref: str, offline: bool, cache: Cache | None) -> Tree:
-    """Where HEAD left `ref`, so that later changes to `ref` are not put down to this one. Failing that, `ref`."""
+    """The merge base of HEAD and `ref`, or `ref` itself if none is found.
+
+    With the merge base, what others have merged into `ref` since is not taken for part of this change.
+    """
     objects, title = clone.objects, f"the base {ref}"
     if not ref.isprintable() or not (parts := re.fullmatch(r"([^~^-][^~^]*)([~^0-9]*)(.*)", ref)):
-        raise Failure("revision-missing", f'--base: "{ref}" is not a revision')
+        raise _missing(ref, f'--base: "{ref}" is not a revision')
     tip = objects.commit(ref) or objects.commit(f"refs/remotes/{clone.main_remote}/{ref}")
     fork = tip and objects.text("merge-base", "HEAD", tip)
     can_ask = bool(clone.remotes) and not offline
@@ -35,10 +40,10 @@ def base_tree(clone: Clone, ref: str, offline: bool, cache: Cache | None) -> Tre
         names = [*clone.local.branches, *clone.local.tags]
         names += [f"{remote}/{name}" for remote in clone.remotes for name in clone.refs(remote).branches]
         hint = did_you_mean(ref, names) or ("fetch it, or check without --offline" if clone.remotes else None)
-        raise Failure("revision-missing", f'--base: the checkout has no revision "{ref}"', hint)
+        raise _missing(ref, f'--base: the checkout has no revision "{ref}"', hint)
 
     name = parts[1].removeprefix("refs/remotes/")
-    remote_name = next((each for each in clone.remotes if name.startswith(f"{each}/")), clone.main_remote)
+    remote_name = next((remote for remote in clone.remotes if name.startswith(f"{remote}/")), clone.main_remote)
     server = _Server(clone, remote_name, cache or _temporary_cache())
     try:
         tip = tip or server.commit(name.removeprefix(f"{remote_name}/"), objects.commit(parts[1]), parts[2])
@@ -46,10 +51,12 @@ def base_tree(clone: Clone, ref: str, offline: bool, cache: Cache | None) -> Tre
         return objects.tree(commit, title) if objects.commit(commit) else server.tree(commit, title)
     except Failure as failure:
         hint = failure.hint if failure.certain else "fetch it first, or make a full clone (fetch-depth: 0)"
-        raise Failure(failure.rule, f"--base {ref}: {failure.message}", hint, failure.certain) from None
+        raise replace(failure, message=f"--base {ref}: {failure.message}", hint=hint) from None
 
 
 class _Server:
+    """Asks the checkout's remote for the history that a shallow clone lacks."""
+
     def __init__(self, clone: Clone, remote: str, cache: Cache) -> None:
         self._objects = clone.objects
         self._shallow = clone.shallow
@@ -68,7 +75,7 @@ class _Server:
             with self._remotes.history(self._remote, [start], depth) as history:
                 if commit := history.commit(start + steps):
                     return commit
-        raise Failure("revision-missing", "the history does not go back that far")
+        raise _missing(name + steps, "the history does not go back that far")
 
     def fork(self, tip: str) -> str:
         """The merge base of HEAD and the tip, or nothing if it cannot be found."""
@@ -96,6 +103,10 @@ class _Server:
         """From the commit itself, which names them even where a shallow clone has cut them off."""
         header = self._objects.text("cat-file", "commit", commit).partition("\n\n")[0]
         return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+
+
+def _missing(ref: str, message: str, hint: str | None = None) -> Failure:
+    return Failure("revision-missing", message, hint, reason=Reason.REVISION_MISSING, facts=(ref,))
 
 
 def _temporary_cache() -> Cache:

@@ -14,8 +14,10 @@ from gitops_check.base.process import Runner
 from gitops_check.sources.git.objects import NO_NETWORK, Objects, user_environment
 from gitops_check.sources.git.refs import HEADS, SHA
 from gitops_check.sources.local import ci as ci_variables
+from gitops_check.sources.local.base_revision import base_tree
 from gitops_check.sources.local.clone import Clone
 from gitops_check.sources.local.worktree import folder_tree, working_tree
+from gitops_check.sources.reasons import Reason
 from gitops_check.sources.tree import Tree
 
 _USUAL = ("main", "master")
@@ -25,6 +27,8 @@ _IMPATIENT = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
 
 
 class Checkout:
+    """A working tree, and the revisions that it stands in for."""
+
     def __init__(self, root: Path, clone: Clone | None, head: str, branch: str, default_branch: str) -> None:
         self.root = root
         # None outside Git.
@@ -58,7 +62,7 @@ class Checkout:
         `branch`, `base` and `offline` are the flags. `ci` is false for a repository that CI's variables are not about.
         """
         path = path.resolve()
-        folder = next(each for each in (path, *path.parents) if each.is_dir())
+        folder = next(place for place in (path, *path.parents) if place.is_dir())
         clone, head = _open(folder, offline)
         named = _branch_in(branch, clone) if branch else _base_branch(base or "", clone)
         target, default = (ci_variables.target_branch(), ci_variables.default_branch()) if ci else ("", "")
@@ -77,14 +81,13 @@ class Checkout:
         return revision in self._revisions
 
     def at(self, ref: str, *, offline: bool = False, cache: Cache | None = None) -> "Checkout":
-        """The same checkout as if its working tree were where it left that revision, for --base. Raises Failure.
+        """For --base: this checkout, with the files of the commit at which HEAD left `ref`. Raises Failure.
 
         What the checkout lacks is fetched into the cache, never into the user's repository.
         """
-        from gitops_check.sources.local.base_revision import base_tree
-
         if not self.clone:
-            raise Failure("revision-missing", f"--base needs a Git checkout, and {self.root} is not one")
+            message = f"--base needs a Git checkout, and {self.root} is not one"
+            raise Failure("revision-missing", message, reason=Reason.NOT_A_CHECKOUT)
         earlier = copy.copy(self)
         earlier._tree = base_tree(self.clone, ref, offline, cache)
         return earlier
@@ -92,7 +95,7 @@ class Checkout:
 
 def _open(folder: Path, offline: bool) -> tuple[Clone | None, str]:
     """The repository around the folder, and its commit."""
-    if not any((each / ".git").exists() for each in (folder, *folder.parents)):
+    if not any((place / ".git").exists() for place in (folder, *folder.parents)):
         return None, ""
     env = user_environment() | (NO_NETWORK if offline else _IMPATIENT)
     questions = ("--show-toplevel", "--absolute-git-dir", "--is-shallow-repository", "--quiet", "--verify", "HEAD")
@@ -102,10 +105,12 @@ def _open(folder: Path, offline: bool) -> tuple[Clone | None, str]:
         return Clone(Objects(Path(root), env, Runner()), Path(git_folder), shallow=shallow == "true"), head
     if "not a git repository" in done.stderr:
         return None, ""
-    reason = done.stderr.partition("\n")[0].removeprefix("fatal: ")
+    why = done.stderr.partition("\n")[0].removeprefix("fatal: ")
     remedy = re.search(r"git config --global --add safe\.directory .*", done.stderr)
     hint = f"if you trust it, run {remedy[0]}" if remedy else None
-    raise Failure("repo-missing", f"git cannot read the checkout: {reason}", hint, certain=False)
+    raise Failure(
+        "repo-missing", f"git cannot read the checkout: {why}", hint, False, reason=Reason.CHECKOUT_UNREADABLE
+    )
 
 
 def _usual(clone: Clone | None, branch: str) -> str:
@@ -115,7 +120,7 @@ def _usual(clone: Clone | None, branch: str) -> str:
 
 
 def _branch_in(name: str, clone: Clone | None) -> str:
-    """main, from origin/main or a full name."""
+    """The plain name of a branch: main, for origin/main or refs/heads/main."""
     name = name.removeprefix(HEADS).removeprefix("refs/remotes/")
     remote, _, rest = name.partition("/")
     return rest if clone and rest and remote in clone.remotes else name

@@ -10,6 +10,8 @@ from gitops_check.sources.git.refs import HEADS, TAGS, Refs
 
 
 class Clone:
+    """Reads a checkout's remotes, refs and settings, each once."""
+
     def __init__(self, objects: Objects, git_folder: Path, *, shallow: bool) -> None:
         self.objects = objects
         self.shallow = shallow
@@ -68,8 +70,10 @@ class Clone:
             return False
         if any((key, value) == (f"remote.{remote}.tagopt", "--no-tags") for _, key, value in self._config):
             return False
-        # CI systems often run `git init` and fetch one ref, which leaves the settings of a full clone.
+        # CI systems often run `git init` and fetch one ref or commit, which leaves the settings of a full clone.
         refs = self.refs(remote)
+        if not refs.branches:
+            return False
         return bool(refs.head) or len(refs.branches) > 1 or not (self._git_folder / "FETCH_HEAD").exists()
 
     @cached_property

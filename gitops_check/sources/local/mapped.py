@@ -14,6 +14,7 @@ from gitops_check.sources.local.checkout import Checkout
 from gitops_check.sources.network import failures
 from gitops_check.sources.network.address import parse_address
 from gitops_check.sources.network.remote import Remote
+from gitops_check.sources.reasons import Reason
 from gitops_check.sources.tree import Tree
 
 
@@ -45,6 +46,7 @@ class Mapped:
             self._fetched = Refs(fetched.commits, head) if own else self._known
             self._full = clone.is_full(own or clone.main_remote)
         self._hashes = Recent[Target](1000)
+        self.may_redirect = not self._offline and _may_redirect(url, self._server_url)
 
     def remote(self, access: Access) -> Remote:
         return self._remotes.remote(self._server_url, access, self._config)
@@ -114,4 +116,15 @@ class Mapped:
             hint = "run git remote set-head origin --auto and fetch that branch, or check without --offline"
         message = f'the checkout of {self._url} does not have "{revision}", and is not a full clone'
         cause = "--offline, and the checkout lacks a revision"
-        return Failure("revision-missing", message, hint, False, failures.REVISION, cause=cause)
+        return Failure(
+            "revision-missing", message, hint, False, failures.REVISION, cause=cause, reason=Reason.NOT_IN_CHECKOUT
+        )
+
+
+def _may_redirect(url: str, cloned_from: str) -> bool:
+    """Whether the URL is worth a request, although the checkout could answer for it with no network."""
+    address, own = parse_address(url), parse_address(cloned_from)
+    if not address or not address.scheme.startswith("http") or address.host == "github.com":
+        return False
+    is_respelt = bool(own and own.origin == address.origin and own.url != address.url)
+    return not address.url.endswith(".git") and (is_respelt or "gitlab" in address.host)

@@ -12,6 +12,7 @@ from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
 from gitops_check.sources.git.objects import LINK, SUBMODULE, Objects, too_large, unfetched, unless_pointer
+from gitops_check.sources.reasons import Reason
 from gitops_check.sources.tree import Entry, Gap, Tree
 
 TITLE = "the working tree"
@@ -42,6 +43,8 @@ def _walk(root: Path) -> Iterator[str]:
 
 
 class _Files:
+    """Collects the entries of a working tree, and reads each from the disk or from Git."""
+
     def __init__(self, root: Path) -> None:
         self.entries: dict[str, Entry] = {}
         self.gaps: dict[str, Gap] = {}
@@ -55,8 +58,9 @@ class _Files:
     def add_checkout(self, objects: Objects, prefix: str) -> None:
         listing = objects.run("ls-files", "-zv", "--stage", "--modified", "--others", "--exclude-standard")
         if listing.status:
-            reason = listing.stderr.strip().rpartition("\n")[2].removeprefix("fatal: ")
-            raise Failure("repo-missing", f"git cannot list the files of {objects.folder}: {reason}", certain=False)
+            why = listing.stderr.strip().rpartition("\n")[2].removeprefix("fatal: ")
+            message = f"git cannot list the files of {objects.folder}: {why}"
+            raise Failure("repo-missing", message, certain=False, reason=Reason.CHECKOUT_UNREADABLE)
         changed, submodules = set(), {}
         for line in os.fsdecode(listing.stdout).split("\0")[:-1]:
             if (state := line[0]) == "?":
@@ -118,4 +122,5 @@ class _Files:
                 raise too_large(path)
             return unless_pointer(path, file.read_bytes())
         except OSError as error:
-            raise Failure("render-failed", f"{path}: {error.strerror}", certain=False, file=path) from None
+            message = f"{path}: {error.strerror}"
+            raise Failure("render-failed", message, certain=False, file=path, reason=Reason.FILE_UNREADABLE) from None

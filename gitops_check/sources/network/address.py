@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from gitops_check.argocd.urls import redact
+
 _URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*)://(?:([^/]*)@)?(\[[0-9a-fA-F:.]+\]|[^/:@?#]*)(?::([0-9]{0,5}))?([/?].*)?")
 _SCP = re.compile(r"(?:([^/:@]+)@)?(\[[0-9a-fA-F:.]+\]|[^/:@]{2,}):(?!:|//)(.*)")
 # Argo CD reads user@host/path as SSH too.
@@ -15,6 +17,8 @@ _PORTS = {"http": 80, "https": 443, "ssh": 22, "git": 9418}
 
 @dataclass(frozen=True)
 class Address:
+    """A URL that has been checked and taken apart."""
+
     # http, https, ssh, git or file.
     scheme: str
     host: str
@@ -34,7 +38,12 @@ class Address:
 
     @property
     def shown(self) -> str:
-        """Without the query, which may hold a token."""
+        """For messages: without the query or a token in the path."""
+        return redact(self.base)
+
+    @property
+    def base(self) -> str:
+        """The URL without its query."""
         return self.url.partition("?")[0]
 
     @property
@@ -42,7 +51,7 @@ class Address:
         return bool(re.fullmatch(r"localhost|127(\.[0-9]+){3}|\[::1\]", self.host))
 
     def shares_login_with(self, other: "Address") -> bool:
-        """The same server, or its move from HTTP to HTTPS."""
+        """Whether a login for this address may go to the other: the same server, or its move from HTTP to HTTPS."""
         return other.origin in (self.origin, f"https://{self.host}" if self.origin == f"http://{self.host}" else "")
 
 
@@ -53,7 +62,7 @@ def masked(text: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def parse_address(url: str) -> Address | None:
-    """None for what is no URL or path, or could be taken for an option or a remote helper."""
+    """None if the text is neither a URL nor a path, or if git could take it for an option or a remote helper."""
     url = url.strip()
     if not url or url.startswith("-") or not url.isprintable():
         return None

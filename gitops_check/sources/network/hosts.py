@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import math
+import socket
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +12,7 @@ from gitops_check.base.failure import Failure
 from gitops_check.base.recent import Recent
 from gitops_check.sources.network import failures
 from gitops_check.sources.network.address import Address
+from gitops_check.sources.reasons import Reason
 
 # A healthy server lists even 100,000 refs in a few seconds.
 ANSWER_SECONDS = 20.0
@@ -29,10 +31,12 @@ def is_forbidden(ip: str) -> bool:
 
 def forbidden(host: str) -> Failure:
     message = f"{host} is a link-local or metadata address, which the webhook does not contact"
-    return Failure("repo-missing", message, "check this source with the plugin", False, failures.URL)
+    return failures.bad_url(Reason.ADDRESS_FORBIDDEN, host, message, "check this source with the plugin", certain=False)
 
 
 class Hosts:
+    """The gate to the network. `server` is true in the webhook, whose URLs come from tenants."""
+
     def __init__(self, *, offline: bool, server: bool) -> None:
         self.offline = offline
         self.server = server
@@ -40,7 +44,7 @@ class Hosts:
 
     @contextlib.contextmanager
     def contacting(self, address: Address, proxy: str = "") -> Iterator[None]:
-        """Goes around every use of the network."""
+        """Wraps every use of the network. It fails at once under --offline, and for a host that just did not answer."""
         if self.offline and address.scheme != "file":
             raise failures.offline(address.shown)
         key = (address.origin, proxy)
@@ -48,21 +52,21 @@ class Hosts:
             raise replace(down[1])
         try:
             yield
-        except failures.Unreachable as failure:
-            self._down.put(key, (time.monotonic() + _RETRY_SECONDS if self.server else math.inf, replace(failure)))
+        except Failure as failure:
+            if failure.reason == Reason.UNREACHABLE:
+                until = time.monotonic() + _RETRY_SECONDS if self.server else math.inf
+                self._down.put(key, (until, replace(failure)))
             raise
 
     def vet(self, host: str) -> list[str]:
         """In the webhook, the host's addresses, none of them forbidden. Empty if only a proxy can resolve it."""
         if not self.server:
             return []
-        import socket
-
         try:
             found = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
             return []
-        addresses = [str(each[4][0]) for each in found]
+        addresses = [str(socket_address[0]) for *_, socket_address in found]
         if any(map(is_forbidden, addresses)):
             raise forbidden(host)
         return addresses

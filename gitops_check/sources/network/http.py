@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urljoin
 
+import certifi
 import urllib3
 from urllib3 import exceptions
 
@@ -25,12 +26,15 @@ from gitops_check.sources.network.address import Address, parse_address
 from gitops_check.sources.network.hosts import ANSWER_SECONDS, Hosts
 from gitops_check.sources.network.private_files import PrivateFiles
 from gitops_check.sources.network.remote import Remote
+from gitops_check.sources.reasons import Reason
 
 _REDIRECTS = 10
 
 
 @dataclass(frozen=True)
 class Response:
+    """A whole answer, of any status."""
+
     # After redirects.
     address: Address
     status: int
@@ -44,19 +48,25 @@ class Response:
         except (ValueError, RecursionError):
             return None
 
+    @property
+    def is_web_page(self) -> bool:
+        return self.body[:200].lstrip().lower().startswith((b"<!doctype html", b"<html"))
+
     def require(self, remote: Remote, what: str) -> bytes:
         """The body of a success. Raises the Failure that any other status means."""
         if self.status in (200, 201):
             return self.body
-        if self.status in (401, 403):
-            # Another host was not given the login.
+        if self.status == 401:
+            # A host that we were redirected to was not given the login.
             raise remote.refused(certain=self.address.origin == remote.address.origin)
         if self.status in (404, 410):
             raise remote.absent(what)
-        raise failures.trouble(remote.address, f"the server answered HTTP {self.status}")
+        raise failures.http_status(remote.address, self.status)
 
 
 class Http:
+    """Sends requests with the certificates and proxy of each repository, and reuses connections."""
+
     def __init__(self, hosts: Hosts, seconds: float) -> None:
         self._hosts = hosts
         self._seconds = seconds
@@ -85,7 +95,7 @@ class Http:
             if response.status not in (301, 302, 303, 307, 308):
                 return response
             address = _web_address(remote, address.url, response.headers.get("Location", "about:"))
-        raise failures.trouble(remote.address, "the server redirects without end")
+        raise failures.trouble(remote.address, Reason.UNEXPECTED_ANSWER, "the server redirects without end")
 
     def _send(
         self, remote: Remote, address: Address, method: str, headers: dict[str, str], limit: int, deadline: float
@@ -114,12 +124,13 @@ class Http:
             while limit and (chunk := answer.read1(1 << 16, decode_content=True)):
                 body += chunk
                 if len(body) > limit:
-                    reason = f"the answer is larger than {limit // limits.MB} MB"
-                    raise failures.trouble(remote.address, reason, None)
+                    why = f"the answer is larger than {limit // limits.MB} MB"
+                    raise failures.trouble(remote.address, Reason.TOO_LARGE, why, None)
                 if time.monotonic() > deadline:
-                    raise failures.trouble(remote.address, f"the download did not finish in {self._seconds:g} s")
+                    why = f"the download did not finish in {self._seconds:g} s"
+                    raise failures.trouble(remote.address, Reason.INTERRUPTED, why)
         except (exceptions.HTTPError, OSError):
-            raise failures.trouble(remote.address, "the download broke off") from None
+            raise failures.trouble(remote.address, Reason.INTERRUPTED, "the download broke off") from None
         finally:
             answer.close()
             answer.release_conn()
@@ -149,7 +160,10 @@ class Http:
 
     @functools.cached_property
     def _vetting_pools(self) -> Any:
-        """Pools that connect to the very addresses that were vetted, so a name cannot change its meaning between."""
+        """Pools that connect to the IP addresses that were vetted, so that a second DNS answer cannot replace them.
+
+        urllib3 has no public hook for this. setup.cfg therefore limits it to the versions that were tested.
+        """
         hosts = self._hosts
 
         def connect(connection: Any) -> socket.socket:
@@ -172,6 +186,8 @@ class Http:
 
 
 class _RetryIfDropped(urllib3.Retry):
+    """Does not count a time-out as a reason to try again."""
+
     def _is_read_error(self, err: Exception) -> bool:
         return isinstance(err, exceptions.ProtocolError)
 
@@ -182,7 +198,9 @@ def _web_address(remote: Remote, url: str, relative: str = "") -> Address:
     except ValueError:
         address = None
     if not address or address.scheme not in ("http", "https"):
-        raise failures.trouble(remote.address, "it leads to something other than an HTTP address", None)
+        raise failures.trouble(
+            remote.address, Reason.UNEXPECTED_ANSWER, "it leads to something other than an HTTP address", None
+        )
     return address
 
 
@@ -210,11 +228,11 @@ def _context(authority: str, certificate: str, key: str, *, insecure: bool, only
         context.load_default_certs()
         # Python on macOS may come with no roots at all.
         if not context.get_ca_certs() and not os.environ.get("SSL_CERT_FILE"):
-            import certifi
-
             context.load_verify_locations(certifi.where())
     if authority and not insecure:
         context.load_verify_locations(cadata=authority.encode("ascii", "ignore").decode())
+    # Like Go and curl, trust a server's own certificate or an intermediate one without the root above it.
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     if certificate and key:
         with PrivateFiles() as files:
             context.load_cert_chain(files.write(certificate), files.write(key), password="")
@@ -236,5 +254,7 @@ def _explain(remote: Remote, address: Address, error: Exception | None) -> Failu
     if isinstance(error, exceptions.TimeoutError):
         return failures.unreachable(address, "the connection timed out")
     if isinstance(error, exceptions.ProtocolError):
-        return failures.trouble(address, "the connection broke off")
-    return failures.trouble(address, "the request could not be made", "check the URL, certificates and proxy")
+        return failures.trouble(address, Reason.INTERRUPTED, "the connection broke off")
+    return failures.trouble(
+        address, Reason.REQUEST_FAILED, "the request could not be made", "check the URL, certificates and proxy"
+    )

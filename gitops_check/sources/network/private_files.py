@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import tempfile
 from pathlib import Path
 
 from gitops_check.base.cache import unwritable
@@ -18,8 +19,6 @@ class PrivateFiles(contextlib.ExitStack):
         self.folders: list[Path] = []
 
     def write(self, text: str) -> str:
-        import tempfile
-
         try:
             if not self.folders:
                 parent = _MEMORY if os.access(_MEMORY, os.W_OK) else None

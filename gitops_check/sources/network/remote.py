@@ -1,6 +1,7 @@
 """A repository on a server, with the login for it and what its refusals prove."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,16 +10,24 @@ from gitops_check.base.failure import Failure
 from gitops_check.sources.access import Access
 from gitops_check.sources.credentials import Credentials
 from gitops_check.sources.network.address import Address
-from gitops_check.sources.network.failures import URL
+from gitops_check.sources.network.failures import URL, bad_url
+from gitops_check.sources.reasons import Reason
 
 # Keeps a cache's file names from being a way to test guesses at a password.
 _SALT = os.urandom(16)
-# These answer "not found" for what is private.
-_DISCREET = ("github", "gitlab", "bitbucket", "dev.azure.com", "visualstudio.com")
+# These hosts answer "not found" for what is private. Their static sites, which serve many charts, do not.
+_HIDES_PRIVATE = re.compile(r"(github|gitlab)(?!\.io$)|bitbucket")
+# These take the identity that a cloud gives to Argo CD's pod, with no Secret.
+_TAKES_CLOUD_IDENTITY = re.compile(
+    r"(^|\.)(amazonaws\.com(\.cn)?|on\.aws|azurecr\.(io|cn|us)|dev\.azure\.com|visualstudio\.com"
+    r"|gcr\.io|pkg\.dev|source\.developers\.google\.com|sourcemanager\.dev|googleapis\.com)$"
+)
 
 
 @dataclass(frozen=True)
 class Remote:
+    """One repository, as one caller sees it."""
+
     address: Address
     # In the webhook, Argo CD's. Elsewhere the user's own.
     credentials: Credentials
@@ -28,6 +37,10 @@ class Remote:
     declared: bool = False
     # Git's settings from the user's checkout of it.
     config: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    # Argo CD fetches it by running git or helm, which also use any login that is mounted into the repo-server.
+    may_use_mounted_login: bool = False
+    # Why Argo CD does not use a Secret that seems to be meant for it. It is the hint if the login is refused.
+    unused_secret: str = ""
 
     @cached_property
     def name(self) -> str:
@@ -42,29 +55,49 @@ class Remote:
         """Callers with equal keys get the same answers from the server."""
         settings = self.access.settings
         trust = settings.known_hosts if self.address.scheme == "ssh" else tuple(settings.tls_certificates.items())
-        return (self.name, self.address, self.is_argocd, self.declared, trust, self.config)
+        return (self.name, self.address, self.is_argocd, self.may_be_hidden, self.unused_secret, trust, self.config)
 
     @property
     def is_argocd(self) -> bool:
-        """The server sees the same login as it does from Argo CD."""
-        return self.server and self.access.complete and not self.credentials.from_cloud
+        """Whether the server sees the same login from us as from Argo CD, so that it would refuse Argo CD too."""
+        if not self.server or not self.access.complete or self.credentials.login_elsewhere:
+            return False
+        has_another = self.may_use_mounted_login or _TAKES_CLOUD_IDENTITY.search(self.address.host)
+        return self.credentials.has_login or not has_another
+
+    @property
+    def may_be_hidden(self) -> bool:
+        """Whether "not found" may only mean that we lack Argo CD's login."""
+        host = self.address.host
+        if _HIDES_PRIVATE.search(host) or _TAKES_CLOUD_IDENTITY.search(host):
+            return True
+        return (not self.access.complete or self.credentials.login_elsewhere) if self.server else self.declared
 
     def absent(self, what: str) -> Failure:
         """The server says that there is nothing at the URL."""
-        address = self.address
-        may_be_private = self.declared or self.server or any(name in address.host for name in _DISCREET)
-        if may_be_private and address.scheme != "git":
+        url = self.address.shown
+        # The git:// protocol has no logins.
+        if (self.may_be_hidden or self.is_argocd) and self.address.scheme != "git":
             return self.refused()
-        return Failure("repo-missing", f"there is no {what} at {address.shown}", "correct the URL", field=URL)
+        return bad_url(Reason.REPOSITORY_MISSING, url, f"there is no {what} at {url}", "correct the URL")
 
     def refused(self, *, certain: bool = True) -> Failure:
-        """Hosts answer alike for a private repository and for one that does not exist."""
-        address = self.address
+        """The server wants another login. Hosts say the same of a repository that does not exist."""
+        url, server = self.address.shown, self.address.server
         if certain and self.is_argocd:
-            message = f"{address.shown} does not exist, or Argo CD's credentials do not open it"
-            return Failure("repo-missing", message, "correct the URL, or add or mend its repository Secret", field=URL)
-        hint = f"check the URL, or log in to {address.server} with git or helm"
+            message = f"{url} does not exist, or Argo CD's credentials do not open it"
+            hint = self.unused_secret or "correct the URL, or add or fix its repository Secret"
+            return bad_url(Reason.LOGIN_REFUSED, url, message, hint)
+        hint = f"check the URL, or log in to {server} with git or helm"
         if self.server:
             hint = "check the URL; the webhook can only log in with a password, token or key from Argo CD's Secrets"
-        message = f"{address.shown} is private or does not exist"
-        return Failure("repo-missing", message, hint, False, URL, cause=f"{address.server} refused the login")
+        return Failure(
+            "repo-missing",
+            f"{url} is private or does not exist",
+            self.unused_secret or hint,
+            certain=False,
+            field=URL,
+            cause=f"{server} refused the login",
+            reason=Reason.LOGIN_REFUSED,
+            facts=(server,),
+        )

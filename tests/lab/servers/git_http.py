@@ -28,3 +28,13 @@ class GitHttp(Web):
         head, _, body = output.partition(b"\r\n\r\n")
         headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
         return int(headers.pop("Status", "200")[:3]), headers, body
+
+
+class RedirectingGit(GitHttp):
+    """As GitLab does, redirects a URL without .git to the one with it."""
+
+    def serve(self, request):
+        name, found, _ = request.path.partition("/info/refs")
+        if found and not name.endswith(".git"):
+            return 301, {"Location": f"{self.url}{name}.git/info/refs?{request.query}"}, b""
+        return super().serve(request)

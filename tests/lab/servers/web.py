@@ -17,13 +17,13 @@ class Request(NamedTuple):
     body: bytes
 
 
-def self_signed(folder, name):
+def self_signed(folder, name, *options):
     """The files of a certificate for 127.0.0.1 and localhost that is its own authority, and of its key."""
     certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
     run(
         *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"),
         *("-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"),
-        *("-out", certificate, "-keyout", key),
+        *("-out", certificate, "-keyout", key, *options),
     )
     return certificate, key
 
@@ -32,15 +32,16 @@ class Web(Service):
     """Serves `routes`: a path's bytes, or a function from a Request to (status, headers, body).
 
     `login` is (user, password), or a bearer token. With `tls`, `ca` is the PEM to trust and `ca_file` holds it. With
-    `mutual`, clients must also show `client_certificate` and `client_key`. `requests` lists what has been asked.
+    `mutual`, clients must also show `client_certificate` and `client_key`. `requests` lists what has been asked. With
+    `issued`, an authority that nobody is told of signs the server's certificate, and `ca` is only that certificate.
     """
 
-    def __init__(self, folder, *, login=None, tls=False, mutual=False):
+    def __init__(self, folder, *, login=None, tls=False, mutual=False, issued=False):
         super().__init__(folder)
         self.login = login
         self.routes = {}
         self.requests = []
-        self._tls, self._mutual = tls or mutual, mutual
+        self._tls, self._mutual, self._issued = tls or mutual, mutual, issued
 
     def start(self):
         server = _Server(("127.0.0.1", 0), _Handler)
@@ -73,7 +74,11 @@ class Web(Service):
 
     def _context(self):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self.ca_file, key = self_signed(self.folder, "server")
+        options = []
+        if self._issued:
+            authority, authority_key = self_signed(self.folder, "authority")
+            options = ["-CA", authority, "-CAkey", authority_key, "-addext", "basicConstraints=CA:FALSE"]
+        self.ca_file, key = self_signed(self.folder, "server", *options)
         self.ca = self.ca_file.read_text()
         context.load_cert_chain(self.ca_file, key)
         if self._mutual:
