@@ -15,11 +15,13 @@ files, symlinks, submodules, history, server
                 The case's Git repository: the tip of main, earlier commits with a branch or tag, and what serves it.
 repos           More repositories, by name, with those same keys.
 charts          Each with a server, name, version and files.
-artifacts       OCI artifacts, each with a server, tag and files.
+lock            Have helm write the lock file of the chart in web.
+artifacts       OCI artifacts, each with a server, tag, files and perhaps options for `Registry.add_artifact`.
 downloads       Files for the web server, by name.
 
-Text may hold <id>, <repo>, <repo:NAME>, <url:SERVER>, <host:SERVER> and the other names of `World.names`. In a chart or
-repository, a file's content may be <config-map NAME>.
+Text may hold <id>, <repo>, <repo:NAME>, <url:SERVER>, <host:SERVER> and the other names of `World.names`. A source may
+also hold <commit> and the last artifact's <digest>. In a chart or repository, a file's content may be
+<config-map NAME>.
 """
 
 import re

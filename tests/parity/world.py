@@ -1,14 +1,16 @@
 """The servers that the cases' sources come from, all on loopback."""
 
 import json
+import os
 import re
+import shutil
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.lab.processes import Service
+from tests.lab.processes import Service, run
 from tests.lab.repos import GitDaemon
-from tests.lab.servers import GitHttp, GitSsh, HelmRepository, Registry, Web
+from tests.lab.servers import GitHttp, GitSsh, HelmRepository, RedirectingGit, Registry, Web, public_registry
 from tests.parity.cases import filled, objects_of
 
 LOGIN = ("deploy", "correct-horse")
@@ -36,13 +38,15 @@ class World(Service):
             "mutual": (GitHttp, {"login": LOGIN, "mutual": True}),
             "github": (GitHttp, {"login": ("x-access-token", "installation-token"), "tls": True}),
             "untrusted": (GitHttp, {"tls": True}),
+            "redirecting": (RedirectingGit, {}),
             "proxy": (_GitProxy, {}),
             "ssh": (GitSsh, {}),
             "unknown-ssh": (GitSsh, {}),
             "web": (Web, {}),
             "helm": (HelmRepository, {"tls": True}),
             "private-helm": (HelmRepository, {"login": LOGIN, "tls": True}),
-            "oci": (Registry, {"tls": True}),
+            "http-helm": (HelmRepository, {}),
+            "oci": (public_registry, {}),
             "private-oci": (Registry, {"login": LOGIN, "tls": True}),
         }
         self.servers = servers = {
@@ -82,16 +86,27 @@ class World(Service):
         case = filled(case, names)
         for name, repo in repos.items():
             _commit(repo, case["repos"][name], repos)
-        if own:
-            _commit(own, case, repos)
         for chart in case.get("charts", ()):
             server, described = self.servers[chart["server"]], (chart["name"], chart["version"], chart["files"])
             server.add_chart(case["id"], *described) if isinstance(server, Registry) else server.add(*described)
         for artifact in case.get("artifacts", ()):
-            self.servers[artifact["server"]].add_artifact(case["id"], artifact["tag"], artifact["files"])
+            server, options = self.servers[artifact["server"]], artifact.get("options", {})
+            names["digest"] = server.add_artifact(case["id"], artifact["tag"], artifact["files"], **options)
+        if own:
+            if case.get("lock"):
+                self._lock(own, case["files"])
+            names["commit"] = _commit(own, case, repos)
         for name, text in case.get("downloads", {}).items():
             self.servers["web"].routes[f"/{case['id']}/{name}"] = text.encode()
-        return objects_of(case, url)
+        return objects_of(filled(case, names), url)
+
+    def _lock(self, repo, files):
+        """Has helm write the lock file of the chart in web."""
+        repo.write(files)
+        homes = dict.fromkeys(("HELM_CACHE_HOME", "HELM_CONFIG_HOME"), str(self.folder / "helm-home"))
+        env = os.environ | homes | {"SSL_CERT_FILE": str(self.authorities_file)}
+        run("helm", "dependency", "update", repo.path / "web", env=env)
+        shutil.rmtree(repo.path / "web" / "charts")
 
 
 def _commit(repo, described, others):
@@ -101,4 +116,4 @@ def _commit(repo, described, others):
         repo.write(dict.fromkeys(step["files"]))
     for path, name in described.get("submodules", {}).items():
         repo.git("submodule", "add", "--quiet", others[name].url, path)
-    repo.commit(described["files"], symlinks=described.get("symlinks"))
+    return repo.commit(described["files"], symlinks=described.get("symlinks"))

@@ -159,10 +159,34 @@ repos: {bases: {server: password, files: {base/kustomization.yaml: "resources: [
 files: {web/kustomization.yaml: 'resources: ["<repo:bases>//base"]'}
 ---
 id: private-remote-base-own-secret
-about: A remote base does not get the credentials of its own Secret.
+about: A remote base does not get the credentials of its own Secret, but the repo-server may have some mounted.
 private: true
-errors: [render-failed]
+unverified: [render-failed]
 repositories: [{url: "<repo:bases>", username: <username>, password: <password>}]
 source: {}
 repos: {bases: {server: password, files: {base/kustomization.yaml: "resources: [a.yaml]", base/a.yaml: <config-map a>}}}
 files: {web/kustomization.yaml: 'resources: ["<repo:bases>//base"]'}
+---
+id: private-remote-base-refused
+about: The login of the Application's repository is lent to a remote base that it does not open.
+private: true
+errors: [render-failed]
+server: password
+repositories: [{url: <repo>, username: <username>, password: <password>}]
+source: {}
+files: {web/kustomization.yaml: 'resources: ["<url:password>/<id>-absent.git//base"]'}
+---
+id: private-oci-source
+about: An oci:// source takes the Secret that has its URL.
+private: true
+repositories: [{url: "oci://<host:private-oci>/<id>", type: oci, username: <username>, password: <password>}]
+source: {repoURL: "oci://<host:private-oci>/<id>", targetRevision: v1}
+artifacts: [{server: private-oci, tag: v1, files: {web/a.yaml: <config-map a>}}]
+---
+id: private-oci-source-helm-secret
+about: An oci:// source does not take the Helm Secret of its registry.
+private: true
+errors: [repo-missing]
+repositories: [{url: "<host:private-oci>/<id>", type: helm, enableOCI: "true", username: <username>, password: <password>}]
+source: {repoURL: "oci://<host:private-oci>/<id>", targetRevision: v1}
+artifacts: [{server: private-oci, tag: v1, files: {web/a.yaml: <config-map a>}}]

@@ -194,3 +194,146 @@ sync: true
 source: {repoURL: "<url:helm>", chart: <id>, targetRevision: 1.0.0, helm: {values: "labels: {owner: 123456}"}}
 charts:
 - {server: helm, name: <id>, version: 1.0.0, files: {templates/a.yaml: "<config-map a>  labels: {{ toJson .Values.labels }}"}}
+---
+id: redirect
+about: Argo CD does not follow a redirect to the URL with .git.
+errors: [repo-missing]
+server: redirecting
+source: {repoURL: "<url:redirecting>/<id>"}
+files: {web/a.yaml: <config-map a>}
+---
+id: redirect-none
+about: The same server does not redirect the URL with .git.
+server: redirecting
+source: {}
+files: {web/a.yaml: <config-map a>}
+---
+id: redirect-full-hash
+about: A full hash needs no listing, and git follows the redirect when it fetches.
+server: redirecting
+source: {repoURL: "<url:redirecting>/<id>", targetRevision: <commit>}
+files: {web/a.yaml: <config-map a>}
+---
+id: redirect-secret
+about: Argo CD contacts the URL as the repository's Secret spells it.
+server: redirecting
+repositories: [{url: <repo>}]
+source: {repoURL: "<url:redirecting>/<id>"}
+files: {web/a.yaml: <config-map a>}
+---
+id: redirect-in-secret
+about: The Secret's spelling also wins when it is the one that redirects.
+errors: [repo-missing]
+server: redirecting
+repositories: [{url: "<url:redirecting>/<id>"}]
+source: {}
+files: {web/a.yaml: <config-map a>}
+---
+id: redirect-remote-base
+about: Kustomize follows a redirect.
+source: {}
+repos: {bases: {server: redirecting, files: {base/kustomization.yaml: "resources: [a.yaml]", base/a.yaml: <config-map a>}}}
+files: {web/kustomization.yaml: 'resources: ["<url:redirecting>/<id>-bases//base"]'}
+---
+id: oci-tag-and-digest
+about: Before a digest, the tag is ignored.
+source: {repoURL: "oci://<host:oci>/<id>", targetRevision: "v9@<digest>"}
+artifacts: [{server: oci, tag: v1, files: {web/a.yaml: <config-map a>}}]
+---
+id: oci-plus
+about: A + in the revision of an oci:// source.
+errors: [revision-missing]
+source: {repoURL: "oci://<host:oci>/<id>", targetRevision: "1.0.0+a"}
+artifacts: [{server: oci, tag: 1.0.0_a, files: {web/a.yaml: <config-map a>}}]
+---
+id: oci-plus-by-range
+about: A range picks a tag that has a + as a version.
+errors: [revision-missing]
+source: {repoURL: "oci://<host:oci>/<id>", targetRevision: "1.x"}
+artifacts: [{server: oci, tag: 1.0.0_a, files: {web/a.yaml: <config-map a>}}]
+---
+id: oci-underscore
+about: The tag as the registry has it.
+source: {repoURL: "oci://<host:oci>/<id>", targetRevision: "1.0.0_a"}
+artifacts: [{server: oci, tag: 1.0.0_a, files: {web/a.yaml: <config-map a>}}]
+---
+id: oci-chart-plus
+about: Helm turns the + of a chart version into _ itself.
+source: {repoURL: "<host:oci>/<id>", chart: web, targetRevision: 1.0.0+a}
+repositories: [{url: "<host:oci>/<id>", type: helm, enableOCI: "true"}]
+charts: [{server: oci, name: web, version: 1.0.0+a, files: {templates/a.yaml: <config-map a>}}]
+---
+id: oci-slash
+about: An oci:// URL that ends in a slash.
+errors: [repo-missing]
+source: {repoURL: "oci://<host:oci>/<id>/", targetRevision: "v1"}
+artifacts: [{server: oci, tag: v1, files: {web/a.yaml: <config-map a>}}]
+---
+id: oci-chart-slash
+about: A chart's registry that ends in a slash.
+errors: [repo-missing]
+source: {repoURL: "<host:oci>/<id>/", chart: web, targetRevision: 1.0.0}
+repositories: [{url: "<host:oci>/<id>/", type: helm, enableOCI: "true"}]
+charts: [{server: oci, name: web, version: 1.0.0, files: {templates/a.yaml: <config-map a>}}]
+---
+id: oci-dependency-slash
+about: A dependency's registry that ends in a slash.
+errors: [render-failed]
+source: {}
+charts: [{server: oci, name: web, version: 1.0.0, files: {templates/a.yaml: <config-map a>}}]
+files:
+  web/Chart.yaml: "{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: web, version: 1.0.0, repository: 'oci://<host:oci>/<id>/'}]}"
+---
+id: chart-slash
+about: A Helm repository may end in a slash.
+source: {repoURL: "<url:helm>/", chart: <id>, targetRevision: 1.0.0}
+charts: [{server: helm, name: <id>, version: 1.0.0, files: {templates/a.yaml: <config-map a>}}]
+---
+id: oci-chart-https
+about: A registry with enableOCI may not have a scheme.
+errors: [repo-missing]
+source: {repoURL: "<url:oci>/<id>", chart: web, targetRevision: 1.0.0}
+repositories: [{url: "<url:oci>/<id>", type: helm, enableOCI: "true"}]
+charts: [{server: oci, name: web, version: 1.0.0, files: {templates/a.yaml: <config-map a>}}]
+---
+id: dependency-http-locked
+about: With a lock, Helm knows no http:// repository.
+errors: [render-failed]
+source: {}
+lock: true
+charts: [{server: http-helm, name: <id>, version: 1.0.0, files: {templates/a.yaml: <config-map a>}}]
+files:
+  web/Chart.yaml: "{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: <id>, version: 1.0.0, repository: '<url:http-helm>'}]}"
+---
+id: dependency-http
+about: Without a lock, Helm fetches from an http:// repository.
+source: {}
+charts: [{server: http-helm, name: <id>, version: 1.0.0, files: {templates/a.yaml: <config-map a>}}]
+files:
+  web/Chart.yaml: "{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: <id>, version: 1.0.0, repository: '<url:http-helm>'}]}"
+---
+id: dependency-https-locked
+about: Argo CD adds an https:// repository, so a lock does no harm.
+source: {}
+lock: true
+charts: [{server: helm, name: <id>, version: 1.0.0, files: {templates/a.yaml: <config-map a>}}]
+files:
+  web/Chart.yaml: "{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: <id>, version: 1.0.0, repository: '<url:helm>'}]}"
+---
+id: dependency-requirements-locked
+about: Argo CD adds no repository that only requirements.yaml names.
+errors: [render-failed]
+source: {}
+lock: true
+charts: [{server: helm, name: <id>, version: 1.0.0, files: {templates/a.yaml: <config-map a>}}]
+files:
+  web/Chart.yaml: "{apiVersion: v1, name: top, version: 1.0.0}"
+  web/requirements.yaml: "dependencies: [{name: <id>, version: 1.0.0, repository: '<url:helm>'}]"
+---
+id: dependency-requirements
+about: Without a lock, requirements.yaml works.
+source: {}
+charts: [{server: helm, name: <id>, version: 1.0.0, files: {templates/a.yaml: <config-map a>}}]
+files:
+  web/Chart.yaml: "{apiVersion: v1, name: top, version: 1.0.0}"
+  web/requirements.yaml: "dependencies: [{name: <id>, version: 1.0.0, repository: '<url:helm>'}]"
