@@ -4,6 +4,7 @@ A shell variable is not one of them: nothing in Argo CD expands it, and to think
 """
 
 import re
+from typing import Any
 
 from gitops_check.manifests.shapes import Json, map_at
 
@@ -16,6 +17,16 @@ _WITH_BARE_KEYS = re.compile(rf"{_EXPLICIT.pattern}|<[^<>]+>")
 def placeholder_pattern(body: Json) -> re.Pattern[str]:
     """Finds a placeholder in one of this object's strings."""
     return _WITH_BARE_KEYS if "avp.kubernetes.io/path" in map_at(body, "metadata", "annotations") else _EXPLICIT
+
+
+def holds_placeholder(value: Any, body: Json) -> bool:
+    """Whether there is one anywhere in a value of this object."""
+    if isinstance(value, str):
+        # A Secret's concealed value lists this among its traits, last.
+        concealed = value.startswith("concealed:") and value.endswith("placeholder")
+        return concealed or bool(placeholder_pattern(body).search(value))
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(holds_placeholder(item, body) for item in inner)
 
 
 def is_placeholder(text: str) -> bool:

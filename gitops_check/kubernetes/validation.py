@@ -7,10 +7,10 @@ from typing import Any
 from gitops_check.base.failure import FieldPath
 from gitops_check.kubernetes.annotation_size import check_annotation_size
 from gitops_check.kubernetes.kinds.catalog import check_kind
-from gitops_check.kubernetes.placeholders import placeholder_pattern
+from gitops_check.kubernetes.placeholders import holds_placeholder
 from gitops_check.kubernetes.problems import Consequence, Mode, Problem, Reason
 from gitops_check.kubernetes.schemas.node import Schema
-from gitops_check.kubernetes.secrets import conceal, is_secret, read_concealed
+from gitops_check.kubernetes.secrets import conceal, is_secret
 from gitops_check.kubernetes.structure.cel import check_rules
 from gitops_check.kubernetes.structure.defaults import with_defaults
 from gitops_check.kubernetes.structure.walker import Dialect, Walker
@@ -82,19 +82,11 @@ def _awaits_a_plugin(problem: Problem, body: Json) -> bool:
     """A placeholder may become anything. A CEL rule may read one anywhere in the object."""
     if problem.reason in (Reason.UNKNOWN_FIELD, Reason.TOO_LARGE_TO_APPLY):
         return False
-    pattern = placeholder_pattern(body)
-
-    def is_placeholder(value: Any, *, deep: bool) -> bool:
-        if isinstance(value, str):
-            concealed = read_concealed(value)
-            return concealed.placeholder if concealed else bool(pattern.search(value))
-        inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        return deep and any(is_placeholder(item, deep=True) for item in inner)
-
     if problem.reason is Reason.RULE_FAILED:
-        return is_placeholder(body, deep=True)
-    in_key = any(isinstance(step, str) and pattern.search(step) for step in problem.path)
-    return in_key or is_placeholder(dig(body, *problem.path), deep=problem.reason is Reason.UNRESOLVED)
+        return holds_placeholder(body, body)
+    value = dig(body, *problem.path)
+    judged = value if isinstance(value, str) or problem.reason is Reason.UNRESOLVED else None
+    return holds_placeholder([judged, *problem.path], body)
 
 
 def _merge_misspellings(
