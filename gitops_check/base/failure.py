@@ -1,6 +1,7 @@
 """Why a source could not be fetched or rendered."""
 
 from dataclasses import dataclass
+from typing import Any
 
 FieldPath = tuple[str | int, ...]
 
@@ -33,6 +34,12 @@ class Failure(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Failure":
+        """The reverse of dataclasses.asdict, after JSON has turned the tuples into lists."""
+        fields = {**fields, "field": tuple(fields["field"]), "facts": tuple(fields["facts"])}
+        return cls(**fields)
 
 
 def dotted(path: FieldPath) -> str:

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
+from gitops_check.base.demand import DEMAND, Demand, setting
+
 T = TypeVar("T")
 
 
@@ -13,6 +15,8 @@ class _Flight(Generic[T]):
     def __init__(self) -> None:
         self.done = threading.Event()
         self.error: BaseException | None = None
+        # It has no wish of its own: it is as urgent as the most urgent of its callers.
+        self.demand = Demand(due=0.0)
 
 
 class Flights(Generic[T]):
@@ -26,9 +30,11 @@ class Flights(Generic[T]):
         mine = _Flight[T]()
         with self._lock:
             flight = self._running.setdefault(key, mine)
+            flight.demand.others.append(DEMAND.get())
         if flight is mine:
             try:
-                flight.result = work()
+                with setting(DEMAND, flight.demand):
+                    flight.result = work()
             except BaseException as error:
                 flight.error = error
             with self._lock:

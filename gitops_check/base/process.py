@@ -3,16 +3,19 @@
 import atexit
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
@@ -20,11 +23,17 @@ from gitops_check.base.threads import Background
 
 _Process = subprocess.Popen[bytes]
 _STDERR_BYTES = limits.MB
+_TOO_MUCH = "look for a mistyped size or count; in the webhook, a higher memory limit also allows more"
 _INSTALL = {
     "git": "https://git-scm.com/downloads",
     "helm": "https://helm.sh/docs/intro/install",
     "kustomize": "https://kubectl.docs.kubernetes.io/installation/kustomize",
 }
+# What Go, C++ and Python say when they get no more memory.
+_OUT_OF_MEMORY = re.compile(
+    r"runtime: (out of memory|cannot allocate memory)|fatal error: out of memory|std::bad_alloc|^MemoryError",
+    re.MULTILINE,
+)
 _running: set[_Process] = set()
 _stopping = threading.Event()
 
@@ -39,8 +48,25 @@ class ProcessReason(StrEnum):
     MEMORY_LIMIT = auto()
     KILLED = auto()
 
-    def failure(self, rule: str, tool: str, problem: str) -> Failure:
-        return Failure(rule, f"{tool} {problem}", certain=False, reason=self, facts=(tool,))
+    def failure(self, rule: str, tool: str, problem: str, hint: str | None = None) -> Failure:
+        return Failure(rule, f"{tool} {problem}", hint, certain=False, reason=self, facts=(tool,))
+
+
+class Supervisor(Protocol):
+    """A scheduler's hold on the tools that one piece of work starts. It may pause them or kill them."""
+
+    memory_bytes: int
+    output_bytes: int
+    # How long the work has run, without its pauses.
+    seconds: float
+
+    def tool_started(self, group: int) -> None: ...
+
+    def tool_ended(self) -> None:
+        """Raises if the scheduler has stopped the work."""
+
+
+SUPERVISOR: ContextVar[Supervisor | None] = ContextVar("supervisor", default=None)
 
 
 @dataclass(frozen=True)
@@ -52,6 +78,8 @@ class Output:
 
 @dataclass(frozen=True)
 class Runner:
+    """Starts tools. Its limits apply to each of them, unless a supervisor has lower ones."""
+
     # The webhook's setting: a tool then sees only the system, and the paths that its call names.
     isolate: bool = False
     seconds: float = limits.TOOL_SECONDS
@@ -97,12 +125,27 @@ class Runner:
             raise ProcessReason.NOT_STARTED.failure(rule, name, f"could not be started: {reason}") from None
         _running.add(process)
         try:
-            return self._finish(process, stdin, name, rule)
+            # A fetch is never paused: it holds its repository's lock, and the server would hang up.
+            if (supervisor := SUPERVISOR.get()) and not network:
+                return self._supervised(supervisor, process, stdin, name, rule)
+            return self._finish(process, stdin, name, rule, time.monotonic)
         finally:
             _kill(process)
             _running.discard(process)
 
-    def _finish(self, process: _Process, stdin: bytes, name: str, rule: str) -> Output:
+    def _supervised(self, supervisor: Supervisor, process: _Process, stdin: bytes, name: str, rule: str) -> Output:
+        memory, output = (
+            min(self.memory_bytes, supervisor.memory_bytes),
+            min(self.output_bytes, supervisor.output_bytes),
+        )
+        limited = replace(self, memory_bytes=memory, output_bytes=output)
+        supervisor.tool_started(process.pid)
+        try:
+            return limited._finish(process, stdin, name, rule, lambda: supervisor.seconds)
+        finally:
+            supervisor.tool_ended()
+
+    def _finish(self, process: _Process, stdin: bytes, name: str, rule: str, clock: Callable[[], float]) -> Output:
         if _stopping.is_set():
             _kill(process)
         if sys.platform == "linux":
@@ -121,7 +164,9 @@ class Runner:
             _background(lambda: _feed(process.stdin, stdin))
         complaints = _background(lambda: _drain(process.stderr, stderr, _STDERR_BYTES, lambda: None))
         work = _background(follow)
-        work.join(self.seconds)
+        end = clock() + self.seconds
+        while work.is_alive() and (left := end - clock()) > 0:
+            work.join(max(left, 0.1))
         if work.is_alive():
             raise ProcessReason.TIME_LIMIT.failure(rule, name, f"did not finish in {self.seconds:g} s")
         # A helper that outlives the tool, such as a shared SSH connection, may keep standard error open.
@@ -129,11 +174,11 @@ class Runner:
         text = stderr.decode(errors="replace")
         if len(stdout) > self.output_bytes:
             raise ProcessReason.OUTPUT_LIMIT.failure(
-                rule, name, f"wrote more than {self.output_bytes / limits.MB:g} MB"
+                rule, name, f"wrote more than {round(self.output_bytes / limits.MB, 1):g} MB", _TOO_MUCH
             )
-        if process.returncode and any(each in text for each in ("runtime: out of memory", "std::bad_alloc")):
+        if process.returncode and _OUT_OF_MEMORY.search(text):
             problem = f"needed more than {self.memory_bytes // limits.MB} MB of memory"
-            raise ProcessReason.MEMORY_LIMIT.failure(rule, name, problem)
+            raise ProcessReason.MEMORY_LIMIT.failure(rule, name, problem, _TOO_MUCH)
         if process.returncode < 0:
             raise ProcessReason.KILLED.failure(rule, name, f"was ended by signal {-process.returncode}")
         return Output(process.returncode, bytes(stdout), text)
@@ -143,6 +188,11 @@ def not_installed(name: str, rule: str) -> Failure:
     cause = f"{name} is not installed"
     hint = f"install it and put it on PATH: {_INSTALL[name]}" if name in _INSTALL else "install it and put it on PATH"
     return Failure(rule, cause, hint, certain=False, cause=cause, reason=ProcessReason.NOT_INSTALLED, facts=(name,))
+
+
+def running_groups() -> set[int]:
+    """The process group of each tool that is running."""
+    return {process.pid for process in list(_running)}
 
 
 @atexit.register

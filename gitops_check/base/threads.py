@@ -1,5 +1,6 @@
 """Spreads work that mostly waits for tools and servers."""
 
+import contextvars
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -9,7 +10,13 @@ T = TypeVar("T")
 
 # More than the cores, as some wait for the network; the renderer bounds how many tools run.
 _THREADS = 2 * (os.cpu_count() or 2) + 2
-_LOOK_SECONDS, _FLYING = 0.005, 3
+# Helper threads stay idle while at least this many items finish in this time, as cached ones do.
+_QUICK_ITEMS, _QUICK_SECONDS = 3, 0.005
+
+
+def _thread(work: Callable[[], None], name: str | None = None) -> threading.Thread:
+    """It inherits the caller's context variables, which say whom the work is for."""
+    return threading.Thread(target=contextvars.copy_context().run, args=[work], name=name, daemon=True)
 
 
 class Background(Generic[T]):
@@ -19,7 +26,7 @@ class Background(Generic[T]):
 
     def __init__(self, work: Callable[[], T], name: str | None = None) -> None:
         self._error: Exception | None = None
-        self._thread = threading.Thread(target=self._run, args=[work], name=name, daemon=True)
+        self._thread = _thread(lambda: self._run(work), name)
         self._thread.start()
 
     def ends_within(self, seconds: float) -> bool:
@@ -47,11 +54,11 @@ def each_in_threads(work: Callable[[T], None], items: Sequence[T], done: Callabl
     finished, over = 0, threading.Event()
 
     def stand_by() -> None:
-        """While items fly, as cached ones do, another thread would only fight for the interpreter."""
-        before = -_FLYING
-        while finished - before >= _FLYING:
+        """While items finish quickly, another thread would only compete for the interpreter's lock."""
+        before = -_QUICK_ITEMS
+        while finished - before >= _QUICK_ITEMS:
             before = finished
-            over.wait(_LOOK_SECONDS)
+            over.wait(_QUICK_SECONDS)
 
     def drain(pause: Callable[[], None]) -> None:
         nonlocal finished
@@ -69,9 +76,7 @@ def each_in_threads(work: Callable[[T], None], items: Sequence[T], done: Callabl
             errors.append(error)
         over.set()
 
-    others = [
-        threading.Thread(target=drain, args=[stand_by], daemon=True) for _ in range(min(_THREADS, len(items)) - 1)
-    ]
+    others = [_thread(lambda: drain(stand_by)) for _ in range(min(_THREADS, len(items)) - 1)]
     for thread in others:
         thread.start()
     drain(lambda: None)

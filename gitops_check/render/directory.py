@@ -1,5 +1,6 @@
 """A folder of plain manifests and Jsonnet files."""
 
+import math
 import posixpath
 import re
 from dataclasses import replace
@@ -8,6 +9,7 @@ from gitops_check.argocd.globs import glob_match
 from gitops_check.base import limits
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
+from gitops_check.base.process import SUPERVISOR
 from gitops_check.base.text import as_text
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import map_at, text_at
@@ -46,9 +48,9 @@ def render_files(job: Job, files: tuple[str, ...]) -> tuple[Manifest, ...]:
         key.append(programs.digest)
 
     def work() -> Outcome:
-        texts = [(path, text) for path in files if _SKIP_MARKER not in (text := read_text(job.tree, path))]
-        if failure := _too_large(job, texts):
-            return Outcome(failure=failure)
+        texts = _read(job, files)
+        if isinstance(texts, Failure):
+            return Outcome(failure=texts)
         if programs:
             results = programs.evaluate([path for path, _ in texts if path.endswith(".jsonnet")])
             if isinstance(results, Failure):
@@ -94,14 +96,31 @@ def _select(job: Job, *, any_name: bool) -> tuple[str, ...]:
     return tuple(files)
 
 
-def _too_large(job: Job, texts: list[Text]) -> Failure | None:
-    quantity = re.fullmatch(r"(\d+(?:\.\d+)?)([kKMGT]?)(i?)", job.settings.data.get(_SIZE_SETTING) or "10M")
-    if not quantity:
-        return None
-    limit = float(quantity[1]) * (1024 if quantity[3] else 1000) ** " KMGT".index(quantity[2].upper() or " ")
-    size = sum(len(text) for path, text in texts if not path.endswith(".jsonnet"))
-    if not limit or size <= limit:
-        return None
-    message = f"the manifests add up to {size / limits.MB:.1f} MB, and Argo CD reads at most {quantity[0]}"
-    hint = f"split the Application, or raise {_SIZE_SETTING} in argocd-cmd-params-cm"
-    return Reason.DIRECTORY_TOO_LARGE.failure(message, hint, certain=job.target.settings_known, field=("path",))
+def _read(job: Job, files: tuple[str, ...]) -> list[Text] | Failure:
+    """Past Argo CD's limit or our own, the files are only measured."""
+    setting = job.settings.data.get(_SIZE_SETTING) or "10M"
+    theirs = _bytes_in(setting) or math.inf
+    ours = supervisor.output_bytes if (supervisor := SUPERVISOR.get()) else math.inf
+    texts, size, counted = [], 0, 0
+    for path in files:
+        if _SKIP_MARKER not in (text := read_text(job.tree, path)):
+            size += len(text)
+            counted += 0 if path.endswith(".jsonnet") else len(text)
+            if counted <= theirs and size <= ours:
+                texts.append((path, text))
+    if counted > theirs:
+        message = f"the manifests add up to {counted / limits.MB:.1f} MB, and Argo CD reads at most {setting}"
+        hint = f"split the Application, or raise {_SIZE_SETTING} in argocd-cmd-params-cm"
+        return Reason.DIRECTORY_TOO_LARGE.failure(message, hint, certain=job.target.settings_known, field=("path",))
+    if size > ours:
+        message = f"the manifests add up to {size / limits.MB:.1f} MB, which is more than the webhook has memory for"
+        raise Reason.TOO_LARGE.failure(message, "raise the webhook's memory limit", certain=False)
+    return texts
+
+
+def _bytes_in(quantity: str) -> float:
+    """0, which means no limit, if it is not a quantity."""
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?)([kKMGT]?)(i?)", quantity)):
+        return 0
+    unit: int = (1024 if found[3] else 1000) ** " KMGT".index(found[2].upper() or " ")
+    return float(found[1]) * unit

@@ -41,6 +41,9 @@ class Reason(StrEnum):
     NOT_COPIED = auto()
     TOOL_BROKEN = auto()
     EVICTED = auto()
+    NO_TURN = auto()
+    NO_MEMORY_LEFT = auto()
+    NOT_FINISHED = auto()
 
     HELM_VERSION = auto()
     KUBE_VERSION_INVALID = auto()

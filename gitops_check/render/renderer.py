@@ -8,7 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from gitops_check.argocd.application import Application, Source
+from gitops_check.argocd.urls import repository_id
 from gitops_check.base.cache import Cache
+from gitops_check.base.capacity import Capacity
+from gitops_check.base.demand import setting
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
 from gitops_check.manifests.manifest import Manifest
@@ -22,6 +25,7 @@ from gitops_check.render.paths import app_folder, check_symlinks
 from gitops_check.render.reasons import Reason
 from gitops_check.render.refs import RefUnavailable, check_refs, refs_of
 from gitops_check.render.result import Rendered, Target
+from gitops_check.render.scheduling.turns import TENANT, Tenant, Turns
 from gitops_check.render.tools.messages import one_line
 from gitops_check.render.tools.toolbox import Tools
 from gitops_check.sources.fetcher import Fetcher
@@ -33,9 +37,11 @@ _NOT_THERE = ("revision-missing", "path-missing")
 class Renderer:
     """Thread-safe. It never raises for bad input: a failure is part of the result."""
 
-    def __init__(self, fetcher: Fetcher, cache: Cache, runner: Runner) -> None:
+    def __init__(self, fetcher: Fetcher, cache: Cache, runner: Runner, turns: Turns | None = None) -> None:
         self.fetcher = fetcher
-        self._services = Services(fetcher, Tools(cache, runner), Outcomes(cache))
+        capacity = Capacity.detect()
+        self._turns = turns or Turns(capacity.cores)
+        self._services = Services(fetcher, Tools(cache, runner, capacity), Outcomes(cache, self._turns))
 
     def render(self, application: Application, target: Target) -> list[Rendered]:
         """One result for each of application.sources."""
@@ -96,8 +102,11 @@ class Renderer:
         learnt = Learnt(request.source)
         manifests: tuple[Manifest, ...] = ()
         failure = None
+        source = request.source
+        self._turns.asked(tenant := Tenant(request.project, repository_id(source.url), source.path or source.chart))
         try:
-            manifests = work(Job(request, self._services, learnt))
+            with setting(TENANT, tenant):
+                manifests = work(Job(request, self._services, learnt))
         except Failure as raised:
             failure = _presentable(raised)
         except RefUnavailable as raised:

@@ -59,8 +59,8 @@ def test_endless_output_is_refused(tmp_path):
 def test_memory_is_capped(tmp_path):
     code = "import sys; sys.stdin.read(); bytearray(400_000_000)"
     runner = Runner(memory_bytes=200_000_000)
-    done = runner.run([sys.executable, "-c", code], rule="render-failed", cwd=tmp_path, env=ENV, stdin=b"go")
-    assert "MemoryError" in done.stderr
+    with pytest.raises(Failure, match="needed more than 200 MB of memory"):
+        runner.run([sys.executable, "-c", code], rule="render-failed", cwd=tmp_path, env=ENV, stdin=b"go")
 
 
 def test_an_argument_that_no_process_can_take_is_a_failure(tmp_path):

@@ -95,12 +95,16 @@ def doubt(
 
 
 def _plausible(known: Versions, files: Mapping[str, bytes]) -> list[Versions]:
-    texts = [_unpacked(data) if name.endswith(".tgz") else data for name, data in files.items()]
+    named: set[str] = set()
+    asks_apis = asks_version = False
+    for name, data in files.items():
+        text = _unpacked(data) if name.endswith(".tgz") else data
+        named.update(api.decode() for api in _API.findall(text))
+        asks_apis, asks_version = asks_apis or b"APIVersions" in text, asks_version or b"KubeVersion" in text
     others = []
-    if not known.apis and any(b"APIVersions" in text for text in texts):
-        named = {api.decode() for text in texts for api in _API.findall(text)}
+    if not known.apis and asks_apis:
         others.append(known._replace(apis=(*_USUAL_APIS, *sorted(named)[:1000])))
-    if not known.kubernetes and any(b"KubeVersion" in text for text in texts):
+    if not known.kubernetes and asks_version:
         others += [known._replace(kubernetes=each) for each in _OTHERS]
     return others
 

@@ -87,6 +87,7 @@ def _run(
 ) -> Outcome:
     command = [job.services.tools.path("helm"), "template", ".", *flags]
     with job.services.tools.scratch(files := copy.contents()) as scratch:
+        files = files.written_to(scratch)
 
         def error_on(other: Versions) -> str:
             again = job.services.tools.run([*command, *other.flags()], scratch, "chart")

@@ -62,19 +62,19 @@ class Calls:
         """The files that call `now`, changed to give a later time. Two renders may fall within one second."""
         timed = [place for place, called in self._called.items() if b"now" in called]
         return {
-            place: _later(place, data)
-            for place, data in self._files.items()
+            place: _later(place, self._files[place])
+            for place in self._files
             if any(f"{inner}/".startswith(f"{place}/") for inner in timed)
         }
 
 
 def _templated(files: Mapping[str, bytes], depth: int = 0) -> Iterator[tuple[str, bytes]]:
-    for place, data in files.items():
+    for place in files:
         if place.endswith(".tgz") and depth < 5:
-            members = {f"{place}/{name.partition('/')[2]}": content for name, content in unpack(data).items()}
+            members = {f"{place}/{name.partition('/')[2]}": content for name, content in unpack(files[place]).items()}
             yield from _templated(members, depth + 1)
         elif _TEMPLATED.search(place):
-            yield place, data
+            yield place, files[place]
 
 
 def _calls_in(data: bytes) -> frozenset[bytes]:

@@ -22,8 +22,9 @@ from gitops_check.render.kustomize.options import BuildOptions, check_version, e
 from gitops_check.render.memory import serial
 from gitops_check.render.output.outcomes import Outcome
 from gitops_check.render.reasons import Reason
-from gitops_check.render.tools.copy import REPOSITORY, place_of
+from gitops_check.render.tools.copy import REPOSITORY, Files, place_of
 from gitops_check.render.tools.messages import error_of, one_line
+from gitops_check.sources.tree import Tree
 
 _WHOLE_TREE = "whole tree"
 _IN_ANY_VERSION = (Reason.ENTRY_MISSING, Reason.KUSTOMIZATION_MISSING)
@@ -82,9 +83,9 @@ class _Build:
         known = _Known(closure.digest, job.learnt.reads, closure.uses_helm)
         if not closure.remotes.count:
             _closures.put(asked, known)
-        outcome = job.services.outcomes.get(key := self._key(known), lambda: self._run(closure, {}))
+        outcome = job.services.outcomes.get(key := self._key(known), lambda: self._run(closure))
         if outcome.retry == _WHOLE_TREE:
-            return job.services.outcomes.get(digest(key, job.tree.digest), lambda: self._run(closure, _everything(job)))
+            return job.services.outcomes.get(digest(key, job.tree.digest), lambda: self._run(closure, job.tree))
         return outcome
 
     def _key(self, known: _Known) -> str:
@@ -93,9 +94,10 @@ class _Build:
         rest = repr((self._options, self._edits, self._job.target.settings_known))
         return digest("kustomize", tools.identity("kustomize"), known.digest, rest, *helm)
 
-    def _run(self, closure: Closure, beneath: dict[str, bytes]) -> Outcome:
+    def _run(self, closure: Closure, beneath: Tree | None = None) -> Outcome:
         job = self._job
-        with job.services.tools.scratch(files := beneath | closure.copy.contents()) as scratch:
+        with job.services.tools.scratch(files := closure.copy.contents(beneath)) as scratch:
+            files = files.written_to(scratch)
             for field, command in self._edits:
                 done = job.services.tools.run(
                     [job.services.tools.path("kustomize"), *command], scratch, place_of(job.folder)
@@ -123,7 +125,7 @@ class _Build:
         argv += ["--enable-helm", f"--helm-command={tools.path('helm')}", *versions.flags("--helm-")]
         return tools.run(argv, scratch, readable=[Path(tools.path("helm"))])
 
-    def _failed(self, closure: Closure, files: dict[str, bytes], scratch: Path, error: str) -> Outcome:
+    def _failed(self, closure: Closure, files: Files, scratch: Path, error: str) -> Outcome:
         def cause(text: str) -> str:
             return text.partition(": unable to run:")[0]
 
@@ -136,10 +138,6 @@ class _Build:
             failure = doubt(failure, cause(error), self._versions, files, error_on)
         absent = "no such file or directory" in error or "cannot find the" in error
         return Outcome(failure=failure, retry=_WHOLE_TREE if absent else "")
-
-
-def _everything(job: Job) -> dict[str, bytes]:
-    return {place_of(path): job.tree.read(path) for path, entry in job.tree.entries.items() if not entry.link}
 
 
 def _guess(job: Job, closure: Closure) -> tuple[Manifest, ...]:

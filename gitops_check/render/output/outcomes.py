@@ -20,6 +20,7 @@ from gitops_check.base.recent import Recent
 from gitops_check.manifests.manifest import Manifest, Stored
 from gitops_check.render.output.logins import conceal_logins, may_hold_login
 from gitops_check.render.output.pages import Pages, Reader
+from gitops_check.render.scheduling.turns import Turns
 
 # Of JSON. As Python objects it takes about eight times as much.
 _MEMORY_BYTES = 6 * limits.MB
@@ -69,9 +70,7 @@ class Outcome:
             )
             for body, file, line, prefix, literals, volatile, stored in rows
         )
-        if failure:
-            failure = Failure(**failure | {name: tuple(failure[name]) for name in ("field", "facts")})
-        return cls(manifests, failure, retry, tuple(lookups))
+        return cls(manifests, failure and Failure.from_json(failure), retry, tuple(lookups))
 
 
 class _Kept(NamedTuple):
@@ -83,8 +82,9 @@ class _Kept(NamedTuple):
 class Outcomes:
     """The cache of renders, and of what has been worked out from them."""
 
-    def __init__(self, cache: Cache) -> None:
+    def __init__(self, cache: Cache, turns: Turns) -> None:
         self._cache = cache
+        self._turns = turns
         self._pages = Pages(cache)
         self._recent = Recent[_Kept](_MEMORY_BYTES, lambda kept: 100 + kept.size)
         self._flights = Flights[_Kept]()
@@ -108,7 +108,10 @@ class Outcomes:
         return kept.outcome if kept and not kept.reader.lost else None
 
     def get(self, key: str, work: Callable[[], Outcome]) -> Outcome:
-        """A failure that `work` returns is kept. One that it raises, such as a time-out, is not."""
+        """Calls `work`, when it has a turn, if the outcome is not known. It may be stopped and called again.
+
+        A failure that it returns is kept. One that it raises, such as a time-out, is not.
+        """
         return self.recent(key) or self._flights.do(key, lambda: self._load(key, work)).outcome
 
     def remember(self, key_parts: Sequence[str], compute: Callable[[], Any]) -> Any:
@@ -129,9 +132,11 @@ class Outcomes:
             with contextlib.suppress(ValueError, TypeError):
                 if (kept := self._decode(data)).reader.is_complete():
                     return self._recent.put(key, kept)
-        outcome = work()
-        data = self._store("renders", name, [[self._pages.put(page) for page in outcome.pages], outcome.to_json()])
-        return self._recent.put(key, self._decode(data))
+        return self._recent.put(key, self._turns.run(name, lambda: self._keep(name, work())))
+
+    def _keep(self, name: str, outcome: Outcome) -> _Kept:
+        pages = [self._pages.put(page) for page in outcome.pages]
+        return self._decode(self._store("renders", name, [pages, outcome.to_json()]))
 
     def _decode(self, data: bytes) -> _Kept:
         pages, outcome = json.loads(data)

@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitops_check.base.cache import digest
@@ -62,12 +64,32 @@ def _list(tree: Tree, folder: str) -> Listing:
     return Listing(files, tuple(files.values()), total, tuple(dangling))
 
 
+class Files(Mapping[str, bytes]):
+    """Files by their place. Each is read when it is asked for, so that a large tree is never in memory at once."""
+
+    def __init__(self, readers: Mapping[str, Callable[[], bytes]]) -> None:
+        self._readers = readers
+
+    def __getitem__(self, place: str) -> bytes:
+        return self._readers[place]()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._readers)
+
+    def __len__(self) -> int:
+        return len(self._readers)
+
+    def written_to(self, folder: Path) -> "Files":
+        """The same files, read back from their copies, which is quicker than asking Git again."""
+        return Files({place: partial(Path.read_bytes, folder / place) for place in self})
+
+
 class Copy:
     """Holds only regular files, so that nothing in it leads out of it. A later file replaces an earlier one."""
 
     def __init__(self) -> None:
         self._digests: list[str] = []
-        self._parts: list[Callable[[], Mapping[str, bytes]]] = []
+        self._parts: list[Callable[[], Mapping[str, Callable[[], bytes]]]] = []
 
     @property
     def digest(self) -> str:
@@ -75,7 +97,7 @@ class Copy:
 
     def add(self, place: str, identity: str, read: Callable[[], bytes]) -> None:
         self._digests += (place, identity)
-        self._parts.append(lambda: {place: read()})
+        self._parts.append(lambda: {place: read})
 
     def add_bytes(self, place: str, data: bytes) -> None:
         self.add(place, digest(data), lambda: data)
@@ -87,13 +109,21 @@ class Copy:
         found = listing(tree, folder)
         self._digests += (place, found.digest, *without)
         self._parts.append(
-            lambda: {f"{place}/{name}": tree.read(path) for name, path in found.files.items() if name not in without}
+            lambda: {
+                f"{place}/{name}": partial(tree.read, path) for name, path in found.files.items() if name not in without
+            }
         )
         return found
 
-    def contents(self) -> dict[str, bytes]:
-        """By place. Reading may have to wait for a server."""
-        return {place: data for part in self._parts for place, data in part().items()}
+    def contents(self, beneath: Tree | None = None) -> Files:
+        """With `beneath`, they are laid over all the files of that tree. Reading may have to wait for a server."""
+        readers: dict[str, Callable[[], bytes]] = {}
+        if beneath:
+            regular = (path for path, entry in beneath.entries.items() if not entry.link)
+            readers |= {place_of(path): partial(beneath.read, path) for path in regular}
+        for part in self._parts:
+            readers |= part()
+        return Files(readers)
 
 
 def place_of(folder: str, root: str = REPOSITORY) -> str:

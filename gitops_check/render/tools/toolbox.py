@@ -4,11 +4,11 @@ import contextlib
 import os
 import re
 import shutil
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gitops_check.base.cache import Cache, digest
+from gitops_check.base.capacity import Capacity
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Output, Runner, not_installed
 from gitops_check.render.reasons import RULE, Reason
@@ -18,16 +18,16 @@ _NO_NETWORK = "gitops-check.invalid:99999"
 # Windows cannot start a program without the first two. Some builds of Python, which runs Jsonnet, need the
 # third. Version managers' shims need the others.
 _INHERITED = ("SYSTEMROOT", "PATHEXT", "LD_LIBRARY_PATH", "HOME", "USERPROFILE", "ASDF_", "MISE_", "AQUA_")
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 2
 
 
 class Tools:
-    def __init__(self, cache: Cache, runner: Runner) -> None:
+    """The programs that render. Run them inside Outcomes.get, which waits for a turn and applies its limits."""
+
+    def __init__(self, cache: Cache, runner: Runner, capacity: Capacity) -> None:
         self.cache = cache
         self.runner = runner
         self._paths: dict[str, str] = {}
-        self._queue = threading.Semaphore(3 * _CORES)
-        self._cores = threading.Semaphore(_CORES + 1)
+        self._capacity = capacity
 
     def path(self, name: str) -> str:
         if name not in self._paths:
@@ -64,27 +64,15 @@ class Tools:
 
     @contextlib.contextmanager
     def scratch(self, files: Mapping[str, bytes]) -> Iterator[Path]:
-        """A folder with those files, and a turn to run tools there. Nothing may wait for the network in here."""
-        with self._turn():
-            try:
-                with self.cache.scratch() as folder:
-                    write_files(folder, files)
-                    yield folder
-            except (OSError, ValueError) as error:
-                reason = error.strerror if isinstance(error, OSError) else "a file's name is not allowed here"
-                message = f"the files could not be copied for rendering: {reason}"
-                raise Reason.NOT_COPIED.failure(message, certain=False) from None
-
-    @contextlib.contextmanager
-    def _turn(self) -> Iterator[None]:
-        with self._queue:
-            # About one for each core, but slow renders do not keep the others waiting for long.
-            counted = self._cores.acquire(timeout=0.5)
-            try:
-                yield
-            finally:
-                if counted:
-                    self._cores.release()
+        """A private folder with those files. It is removed afterwards."""
+        try:
+            with self.cache.scratch() as folder:
+                write_files(folder, files)
+                yield folder
+        except (OSError, ValueError) as error:
+            reason = error.strerror if isinstance(error, OSError) else "a file's name is not allowed here"
+            message = f"the files could not be copied for rendering: {reason}"
+            raise Reason.NOT_COPIED.failure(message, certain=False) from None
 
     def run(
         self, argv: Sequence[str], scratch: Path, folder: str = "", *, stdin: bytes = b"", readable: Sequence[Path] = ()
@@ -98,7 +86,9 @@ class Tools:
             "GIT_ALLOW_PROTOCOL": "none",
             # These runs are short: collecting garbage less often saves more time than it costs memory.
             "GOGC": "400",
-            "GOMEMLIMIT": "256MiB",
+            "GOMEMLIMIT": str(min(256 << 20, self._capacity.tool_bytes // 4)),
+            # Go would otherwise start a thread for each of the node's cores, and soon use up the container's quota.
+            "GOMAXPROCS": str(self._capacity.cores),
         }
         env |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), f"http://{_NO_NETWORK}")
         env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(scratch))

@@ -1,0 +1,1 @@
+"""Decides when each render runs, and within which limits."""

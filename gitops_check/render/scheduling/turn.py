@@ -1,0 +1,109 @@
+"""One render's place in the webhook's queue, and the handle by which its tool is paused, resumed or stopped."""
+
+import contextlib
+import os
+import signal
+import threading
+import time
+from enum import Enum, auto
+
+from gitops_check.base.capacity import Capacity
+from gitops_check.base.demand import Demand
+from gitops_check.base.failure import Failure
+from gitops_check.render.scheduling.turns import Tenant
+
+# After this, background work competes with requests, so that a steady stream of them cannot stop the audit.
+_PATIENCE_SECONDS = 30.0
+
+
+class State(Enum):
+    WAITING = auto()
+    RUNNING = auto()
+    # It uses no CPU, but keeps its memory.
+    PAUSED = auto()
+    # Its tool was killed, and its thread has not noticed yet.
+    STOPPED = auto()
+
+
+class Preempted(Exception):
+    """The tool was killed to make room for another render. Its work is to be done again."""
+
+
+class Turn:
+    """The scheduler changes its state. To the Runner in the render's thread it is a process.Supervisor."""
+
+    def __init__(self, tenant: Tenant, demand: Demand, capacity: Capacity) -> None:
+        self.tenant, self.demand = tenant, demand
+        self.memory_bytes, self.output_bytes = capacity.tool_bytes, capacity.output_bytes
+        self.state = State.WAITING
+        self.arrived = time.monotonic()
+        # How long it has run since it last started. Pauses do not count.
+        self.seconds = 0.0
+        self.starts = 0
+        # What it is expected to need, if it was stopped for lack of memory before.
+        self.needs_bytes = 0
+        # The process group of the tool that it is running, if it is running one.
+        self.group: int | None = None
+        self._error: Exception = Preempted()
+        self._lock = threading.Lock()
+        self._decided = threading.Event()
+
+    @property
+    def started(self) -> bool:
+        return self.state in (State.RUNNING, State.PAUSED)
+
+    @property
+    def urgent(self) -> bool:
+        return self.demand.live or (time.monotonic() - self.arrived > _PATIENCE_SECONDS and not self.demand.abandoned)
+
+    def wait(self) -> None:
+        """Returns when the render may start. Raises if it was stopped first."""
+        self._decided.wait()
+        self._raise_if_stopped()
+
+    def run(self) -> None:
+        if self.state is State.WAITING:
+            self.starts += 1
+        self._become(State.RUNNING)
+
+    def pause(self) -> None:
+        self._become(State.PAUSED)
+
+    def stop(self, failure: Failure | None = None) -> None:
+        """With no failure, the render will be tried again."""
+        self._error = failure or Preempted()
+        self._become(State.STOPPED)
+
+    def queue_again(self) -> None:
+        self.state, self.seconds = State.WAITING, 0.0
+        self._decided.clear()
+
+    def tool_started(self, group: int) -> None:
+        with self._lock:
+            self.group = group
+            self._signal()
+        # If memory does run out, the kernel should take the tool and not the webhook.
+        with contextlib.suppress(OSError), open(f"/proc/{group}/oom_score_adj", "w") as score:
+            score.write("1000")
+
+    def tool_ended(self) -> None:
+        with self._lock:
+            self.group = None
+        self._raise_if_stopped()
+
+    def _raise_if_stopped(self) -> None:
+        if self.state is State.STOPPED:
+            raise self._error
+
+    def _become(self, state: State) -> None:
+        with self._lock:
+            if state is not self.state:
+                self.state = state
+                self._signal()
+        self._decided.set()
+
+    def _signal(self) -> None:
+        signals = {State.RUNNING: signal.SIGCONT, State.PAUSED: signal.SIGSTOP, State.STOPPED: signal.SIGKILL}
+        if self.group:
+            with contextlib.suppress(OSError):
+                os.killpg(self.group, signals[self.state])
