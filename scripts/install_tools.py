@@ -23,7 +23,7 @@ TEST = [*DEMO, *LINT, OPENSSH, "argocd-cli 3.4.3.*", "opa 1.17.0.*", "redis-serv
 SETS = {
     "render": {".": RENDER},
     "demo": {".": DEMO},
-    "test": {".": TEST, "helm4": [HELM4]},
+    "test": {".": TEST, "helm4": [HELM4], "prometheus": ["prometheus 2.34.0.*"]},
     "image": {".": [HELM3, *IMAGE]},
     "image-helm4": {".": [HELM4, *IMAGE]},
 }
