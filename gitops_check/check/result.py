@@ -89,3 +89,5 @@ class Comparison:
     objects: tuple[ObjectChange, ...]
     # The added, removed and affected Applications whose objects are not known on one side or the other.
     unrendered: tuple[str, ...]
+    # How many Applications were not rendered, because the change cannot reach them. They are not in `results`.
+    skipped: int = 0

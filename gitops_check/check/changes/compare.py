@@ -111,5 +111,5 @@ def _object_changes(old: CheckedApplication | None, new: CheckedApplication | No
             yield ObjectChange("created", key, cluster, checked.root, checked.id, was, now)
         elif not now:
             yield ObjectChange("deleted" if deletes else "orphaned", key, cluster, checked.root, checked.id, was, now)
-        elif was.body != now.body:
+        elif was.digest != now.digest:
             yield ObjectChange("modified", key, cluster, checked.root, checked.id, was, now)
