@@ -1,12 +1,17 @@
 import pytest
 
+from gitops_check.base import sandbox
 from gitops_check.state.api import Api
-from gitops_check_plugin.doctor import diagnose
+from gitops_check_plugin.commands.doctor import diagnose
+from gitops_check_plugin.commands.doctor.result import Status
+from gitops_check_webhook.main import main as start_webhook
 from tests.lab.kube import APPLICATIONS
 from tests.lab.processes import run, wait_for
 from tests.webhook.release import NAME, Release
 
 SLICES = "/apis/discovery.k8s.io/v1/namespaces/argocd/endpointslices"
+PODS = "/api/v1/namespaces/argocd/pods"
+WORKLOADS = "/apis/apps/v1/namespaces/argocd/statefulsets"
 
 
 def says(kube, *phrases, user="admin"):
@@ -14,9 +19,15 @@ def says(kube, *phrases, user="admin"):
     api = Api.connect(str(kube.kubeconfig_for(user)))
 
     def report():
-        return "\n".join(each.text for each in diagnose(api, "argocd") if not each.ok)
+        return "\n".join(result.text for result in diagnose(api, "argocd") if result.status is Status.FAIL)
 
-    return wait_for(lambda: (text := report()) and all(each in text for each in phrases) and text, explain=report)
+    return wait_for(lambda: (text := report()) and all(phrase in text for phrase in phrases) and text, explain=report)
+
+
+def lines(kube, about, user="admin"):
+    """The status and text of each line that has that phrase."""
+    results = diagnose(Api.connect(str(kube.kubeconfig_for(user))), "argocd")
+    return [(result.status, result.text) for result in results if about in result.text]
 
 
 def doctor(kube):
@@ -39,6 +50,39 @@ def endpoint(kube):
     kube.request("DELETE", f"{SLICES}/{NAME}")
 
 
+@pytest.fixture
+def pod(kube):
+    """Records one of the Deployment's pods with this status of its container, as a kubelet would."""
+
+    def record(**status):
+        kube.request("DELETE", PODS, params={"gracePeriodSeconds": 0})
+        template = kube.get("deployment", NAME)["spec"]["template"]
+        template["metadata"]["name"], template["spec"]["nodeName"] = "replica", "node-1"
+        assert kube.request("POST", PODS, json=template).ok
+        container = {"name": "webhook", "image": "webhook", "imageID": "", "ready": False, "restartCount": 3, **status}
+        assert kube.request("PATCH", f"{PODS}/replica/status", json={"status": {"containerStatuses": [container]}}).ok
+
+    yield record
+    kube.request("DELETE", PODS, params={"gracePeriodSeconds": 0})
+
+
+@pytest.fixture
+def controller(kube):
+    """Records Argo CD's controller under this ServiceAccount, beside a workload that only mentions it."""
+
+    def record(account, **container):
+        kube.request("DELETE", WORKLOADS)
+        bystander = {"command": ["exporter", "--of", "argocd-application-controller"]}
+        for name, fields in ((account, container), ("exporter", bystander)):
+            spec = {"serviceAccountName": name, "containers": [{"name": "main", "image": "argocd", **fields}]}
+            template = {"metadata": {"labels": {"app": name}}, "spec": spec}
+            workload = {"selector": {"matchLabels": {"app": name}}, "template": template}
+            assert kube.request("POST", WORKLOADS, json={"metadata": {"name": name}, "spec": workload}).ok
+
+    yield record
+    kube.request("DELETE", WORKLOADS)
+
+
 def test_doctor_says_when_nothing_is_installed(kube):
     done = doctor(kube)
     assert done.returncode == 1
@@ -49,7 +93,41 @@ def test_doctor_says_when_its_user_may_not_try(kube):
     assert "was admitted" not in says(kube, "refused before the webhook judged it", user="nobody")
 
 
-def test_doctor_follows_an_installation_from_broken_to_working_and_back(kube, tmp_path, endpoint):
+def test_doctor_quotes_what_to_do_about_a_node_without_landlock(kube, tmp_path, pod, monkeypatch, capsys):
+    monkeypatch.setattr(sandbox, "available", lambda: False)
+    assert start_webhook(["--listen=127.0.0.1:0", "--require-sandbox"]) == 2
+    crashed = {"terminated": {"exitCode": 2, "message": capsys.readouterr().err}}
+    with Release(kube, tmp_path, start_pods=False):
+        (container,) = kube.get("deployment", NAME)["spec"]["template"]["spec"]["containers"]
+        assert container["terminationMessagePolicy"] == "FallbackToLogsOnError"
+        pod(state={"waiting": {"reason": "CrashLoopBackOff"}}, lastState=crashed)
+        says(kube, "argocd/replica on node-1", "Landlock is not available", "nodeSelector", "requireSandbox to false")
+        pod(state={"terminated": {"exitCode": 137, "reason": "OOMKilled"}})
+        says(kube, "resources.limits.memory")
+        pod(state={"waiting": {"reason": "ImagePullBackOff", "message": "Back-off pulling image"}})
+        says(kube, "Back-off pulling image")
+        for sound in ({"state": {"waiting": {"reason": "ContainerCreating"}}}, {"ready": True, "lastState": crashed}):
+            pod(**sound)
+            assert not lines(kube, "argocd/replica")
+
+
+def test_doctor_checks_that_the_webhook_recognises_the_application_controller(kube, tmp_path, controller):
+    with Release(kube, tmp_path, start_pods=False) as release:
+        assert [status for status, _ in lines(kube, "controller")] == [Status.SKIP]
+        controller("argocd-application-controller", args=["/usr/local/bin/argocd-application-controller"])
+        assert [status for status, _ in lines(kube, "controller")] == [Status.OK]
+        controller("openshift-gitops-argocd-application-controller", command=["argocd-application-controller"])
+        assert [status for status, _ in lines(kube, "controller")] == [Status.OK]
+
+        controller("deployer", command=["argocd-application-controller"])
+        user = "system:serviceaccount:argocd:deployer"
+        says(kube, "does not recognise", f"config.webhook.controller to {user}")
+        release.helm("upgrade", f"--set=config.webhook.controller={user}")
+        assert [status for status, _ in lines(kube, "controller")] == [Status.OK]
+        assert [status for status, _ in lines(kube, "controller", user="nobody")] == [Status.SKIP]
+
+
+def test_doctor_follows_an_installation_from_broken_to_working_and_back(kube, tmp_path, endpoint, pod):
     values = {"replicas": 1, "failurePolicy": "Ignore", "mode": "warn"}
     with Release(kube, tmp_path, values, start_pods=False) as release:
         says(kube, "was admitted", "No pod is behind", "no usable caBundle", "no /validate path")
@@ -62,8 +140,10 @@ def test_doctor_follows_an_installation_from_broken_to_working_and_back(kube, tm
         release.values["mode"] = "enforce"
         release.helm("upgrade")
         release.restart()
+        pod(state={"terminated": {"exitCode": 1}})
         done = doctor(kube)
         assert (done.returncode, "denied a dry run" in done.stdout) == (0, True), done.stdout + done.stderr
+        assert "warn The pod argocd/replica" in done.stdout
         assert kube.request("GET", APPLICATIONS).json()["items"] == []
 
         release.helm("upgrade", "--set=namespaceSelector.matchLabels.team=blue")

@@ -1,0 +1,42 @@
+"""`doctor`: proves that the webhook denies a broken Application, or names what is wrong. It stores nothing."""
+
+from collections.abc import Iterable
+
+from gitops_check.state.api import Api, ApiError
+from gitops_check_plugin.cli.arguments import Options
+from gitops_check_plugin.cli.terminal import printable
+from gitops_check_plugin.commands.doctor import controller, dry_run, installation
+from gitops_check_plugin.commands.doctor.result import Result, Status
+from gitops_check_plugin.workspace import cluster
+
+
+def run(options: Options) -> int:
+    with cluster.connected(options) as (api, namespace):
+        results = diagnose(api, namespace)
+    for result in results:
+        print(f"{result.status:<5}{printable(result.text)}")
+    return 1 if any(result.status is Status.FAIL for result in results) else 0
+
+
+def diagnose(api: Api, namespace: str) -> list[Result]:
+    """`namespace` is Argo CD's."""
+    proof, explained = dry_run.send_broken_application(api, namespace)
+    # A pod that cannot start is only a warning while another one answers.
+    status = Status.WARN if explained else Status.FAIL
+    results = [proof]
+    if not explained:
+        results += _if_allowed("To learn why", (Result(status, text) for text in installation.faults(api, namespace)))
+    stopped_pods = (Result(status, text) for text in installation.stopped_pods(api, namespace))
+    results += _if_allowed("To check the webhook's pods", stopped_pods)
+    results += _if_allowed("To check that the webhook knows Argo CD's controller", controller.check(api, namespace))
+    return list(dict.fromkeys(results))
+
+
+def _if_allowed(purpose: str, results: Iterable[Result]) -> list[Result]:
+    """Runs a lazy check. Someone who may only create Applications still gets the dry run's answer."""
+    try:
+        return list(results)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return [Result(Status.SKIP, f"{purpose}, run this as someone with more rights: {error.message}")]
