@@ -6,3 +6,12 @@
   # Any file can break an Application, and so can deleting one, which pre-commit does not count as a change.
   always_run: true
   pass_filenames: false
+
+# A hook of its own, because `pre-commit run --all-files` on a clean checkout would give it nothing to check.
+- id: gitops-check-changed
+  name: gitops-check
+  description: Checks that this commit breaks no Application
+  entry: gitops-check --local --base HEAD
+  language: python
+  always_run: true
+  pass_filenames: false
