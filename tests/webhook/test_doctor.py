@@ -7,7 +7,8 @@ from gitops_check_plugin.commands.doctor.result import Status
 from gitops_check_webhook.main import main as start_webhook
 from tests.lab.kube import APPLICATIONS
 from tests.lab.processes import run, wait_for
-from tests.webhook.release import NAME, Release
+from tests.lab.webhook import probe
+from tests.webhook.release import CONFIGURATION, NAME, Release
 
 SLICES = "/apis/discovery.k8s.io/v1/namespaces/argocd/endpointslices"
 PODS = "/api/v1/namespaces/argocd/pods"
@@ -28,6 +29,12 @@ def lines(kube, about, user="admin"):
     """The status and text of each line that has that phrase."""
     results = diagnose(Api.connect(str(kube.kubeconfig_for(user))), "argocd")
     return [(result.status, result.text) for result in results if about in result.text]
+
+
+def select_objects(kube, selector):
+    configuration = kube.request("GET", CONFIGURATION).json()
+    configuration["webhooks"][0]["objectSelector"] = selector
+    assert kube.request("PUT", CONFIGURATION, json=configuration).ok
 
 
 def doctor(kube):
@@ -145,6 +152,15 @@ def test_doctor_follows_an_installation_from_broken_to_working_and_back(kube, tm
         assert (done.returncode, "denied a dry run" in done.stdout) == (0, True), done.stdout + done.stderr
         assert "warn The pod argocd/replica" in done.stdout
         assert kube.request("GET", APPLICATIONS).json()["items"] == []
+
+        terms = [{"key": "tier", "operator": "Exists"}, {"key": "env", "operator": "In", "values": ["prod", "qa"]}]
+        select_objects(kube, {"matchLabels": {"team": "blue"}, "matchExpressions": terms})
+        wait_for(lambda: probe(kube).ok)
+        assert [status for status, _ in lines(kube, "dry run")] == [Status.OK]
+        assert [status for status, _ in lines(kube, "env=prod,team=blue,tier=doctor")] == [Status.WARN]
+        select_objects(kube, {"matchExpressions": [*terms, {"key": "env", "operator": "DoesNotExist"}]})
+        says(kube, "was admitted", "contradict")
+        select_objects(kube, {})
 
         release.helm("upgrade", "--set=namespaceSelector.matchLabels.team=blue")
         says(kube, "namespaceSelector", "leaves out argocd")

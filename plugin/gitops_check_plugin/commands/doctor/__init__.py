@@ -20,16 +20,30 @@ def run(options: Options) -> int:
 
 def diagnose(api: Api, namespace: str) -> list[Result]:
     """`namespace` is Argo CD's."""
-    proof, explained = dry_run.send_broken_application(api, namespace)
+    labels = _required_labels(api, namespace)
+    proof, explained = dry_run.send_broken_application(api, namespace, labels)
     # A pod that cannot start is only a warning while another one answers.
     status = Status.WARN if explained else Status.FAIL
     results = [proof]
+    if labels:
+        example = ",".join(f"{key}={value}" for key, value in sorted(labels.items()))
+        results.append(Result(Status.WARN, f"The objectSelector leaves out Applications without labels like {example}"))
     if not explained:
         results += _if_allowed("To learn why", (Result(status, text) for text in installation.faults(api, namespace)))
     stopped_pods = (Result(status, text) for text in installation.stopped_pods(api, namespace))
     results += _if_allowed("To check the webhook's pods", stopped_pods)
     results += _if_allowed("To check that the webhook knows Argo CD's controller", controller.check(api, namespace))
     return list(dict.fromkeys(results))
+
+
+def _required_labels(api: Api, namespace: str) -> dict[str, str]:
+    try:
+        return installation.required_labels(api, namespace)
+    except ApiError as error:
+        # The dry run is still worth trying, and the later checks say that rights are missing.
+        if error.status != 403:
+            raise
+        return {}
 
 
 def _if_allowed(purpose: str, results: Iterable[Result]) -> list[Result]:

@@ -10,13 +10,14 @@ from gitops_check_plugin.commands.doctor.result import Result, Status
 _RULES = ("project-missing", "destination-invalid")
 
 
-def send_broken_application(api: Api, namespace: str) -> tuple[Result, bool]:
+def send_broken_application(api: Api, namespace: str, labels: dict[str, str]) -> tuple[Result, bool]:
     """The result, and whether it explains itself. If it does not, the cause is somewhere in the installation."""
     missing = f"gitops-check-doctor-{secrets.token_hex(4)}"
     # Broken in two ways, since the configuration may ignore a rule. With no project, nothing is fetched for it.
     source = {"repoURL": "https://git.example.com/none.git", "path": "app"}
     spec = {"project": missing, "destination": {"name": missing}, "source": source}
-    body = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": missing}, "spec": spec}
+    metadata = {"name": missing, "labels": labels}
+    body = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": spec}
     path = f"/apis/argoproj.io/v1alpha1/namespaces/{namespace}/applications"
     warnings: list[str] = []
     try:

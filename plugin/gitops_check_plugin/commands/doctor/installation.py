@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from cryptography import x509
 
 from gitops_check.argocd.selectors import selects
-from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at
+from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at, texts_at
 from gitops_check.state.api import Api
 
 _CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
@@ -33,6 +33,22 @@ def services(api: Api, namespace: str) -> list[tuple[str, str]]:
     """The namespace and name of each Service of gitops-check that is called for Argo CD's namespace."""
     called = [hook["clientConfig"].get("service") for _, hook in _webhooks(api, namespace)]
     return sorted({(service["namespace"], service["name"]) for service in called if service})
+
+
+def required_labels(api: Api, namespace: str) -> dict[str, str]:
+    """Labels with which an Application gets past the webhook's objectSelector. Empty if it needs none."""
+    labels: dict[str, str] = {}
+    for _, hook in _webhooks(api, namespace):
+        labels |= _labels_matching(map_at(hook, "objectSelector"))
+    return labels
+
+
+def _labels_matching(selector: Json) -> dict[str, str]:
+    """NotIn and DoesNotExist are met by leaving the label out."""
+    expressions = list_at(selector, "matchExpressions")
+    any_value = {term["key"]: "doctor" for term in expressions if term["operator"] == "Exists"}
+    one_of = {term["key"]: texts_at(term, "values")[0] for term in expressions if term["operator"] == "In"}
+    return any_value | one_of | map_at(selector, "matchLabels")
 
 
 def stopped_pods(api: Api, namespace: str) -> Iterator[str]:
@@ -64,15 +80,19 @@ def _why_stopped(container: Json) -> str:
 
 
 def _webhooks(api: Api, namespace: str) -> list[tuple[str, Json]]:
-    """Those of gitops-check that judge new objects, each with the name of its configuration."""
+    """Those of gitops-check that judge new Applications, each with the name of its configuration."""
     return [
         (configuration["metadata"]["name"], hook)
         for configuration in list_at(api.request("GET", _CONFIGURATIONS), "items")
         if dig(configuration, "metadata", "annotations", "gitops-check/argocd-namespace") in (None, namespace)
         for hook in list_at(configuration, "webhooks")
         if "gitops-check" in f"{configuration['metadata']['name']} {hook['name']}"
-        and any({"CREATE", "*"} & set(rule["operations"]) for rule in list_at(hook, "rules"))
+        and any(map(_covers_new_applications, list_at(hook, "rules")))
     ]
+
+
+def _covers_new_applications(rule: Json) -> bool:
+    return bool({"CREATE", "*"} & set(rule["operations"]) and {"applications", "*"} & set(rule["resources"]))
 
 
 def _selector_faults(api: Api, name: str, hook: Json, namespace: str) -> Iterator[str]:
@@ -80,8 +100,9 @@ def _selector_faults(api: Api, name: str, hook: Json, namespace: str) -> Iterato
         labels = dig(api.request("GET", f"/api/v1/namespaces/{namespace}"), "metadata", "labels") or {}
         if not selects(hook["namespaceSelector"], labels):
             yield f"The namespaceSelector of {name} leaves out {namespace}. Change the chart's value."
-    if hook.get("objectSelector") and not selects(hook["objectSelector"], {}):
-        yield f"The objectSelector of {name} leaves out Applications that have no labels. Remove it."
+    selector = map_at(hook, "objectSelector")
+    if not selects(selector, _labels_matching(selector)):
+        yield f"The terms of the objectSelector of {name} seem to contradict each other. Change the chart's value."
 
 
 def _service_faults(api: Api, hook: Json) -> Iterator[str]:
