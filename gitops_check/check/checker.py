@@ -7,9 +7,8 @@ finish    what is the user told?              finish/
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from gitops_check.base.findings import Finding
 from gitops_check.check import stored
 from gitops_check.check.admission.admit import admit
 from gitops_check.check.admission.request import LiveCluster, Request
@@ -17,6 +16,7 @@ from gitops_check.check.changes.compare import compare
 from gitops_check.check.contexts import with_configuration
 from gitops_check.check.files.root import check_root
 from gitops_check.check.finish.merge import merge_unverified
+from gitops_check.check.finish.switched_off import switched_off
 from gitops_check.check.inputs import Root
 from gitops_check.check.render import Progress
 from gitops_check.check.result import Answer, Comparison, Result
@@ -26,7 +26,7 @@ from gitops_check.render.renderer import Renderer
 from gitops_check.state.applications import StoredApplication
 from gitops_check.state.instance import Instance
 
-__all__ = ["AreRivals", "Checker", "merged_findings", "rivals_in_cluster", "rivals_in_result"]
+__all__ = ["AreRivals", "Checker", "merge_unverified", "rivals_in_cluster", "rivals_in_result", "switched_off"]
 
 
 class Checker:
@@ -60,8 +60,3 @@ class Checker:
     def index(self, instance: Instance, applications: Sequence[StoredApplication] | None = None) -> None:
         """Judges nothing. It tells the index what those Applications own whose status does not say."""
         self._stored.index(instance, applications)
-
-
-def merged_findings(results: Iterable[Result]) -> list[Finding]:
-    """The findings of a whole run, in which those that are unverified for one cause have become one."""
-    return merge_unverified(finding for result in results for finding in result.findings)

@@ -18,7 +18,7 @@ from gitops_check.manifests.positions import locate
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at, texts_at
 from gitops_check.rules.catalogue import RULES
 
-__all__ = ["FILE_NAME", "Config", "ConfigError", "RootConfig", "WebhookConfig", "load_config"]
+__all__ = ["FILE_NAME", "Config", "ConfigError", "RootConfig", "WebhookConfig", "load_config", "parse_config"]
 
 FILE_NAME = ".gitops-check.yaml"
 
@@ -97,10 +97,16 @@ def load_config(path: Path | None) -> Config:
     if path is None:
         return Config()
     try:
-        text = decode(path.read_bytes())
-        data = load(text)
+        return parse_config(path.read_bytes(), str(path))
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
+
+
+def parse_config(content: bytes, path: str) -> Config:
+    """`path` is only for messages."""
+    try:
+        text = decode(content)
+        data = load(text)
     except YamlError as error:
         raise ConfigError(f"{path}:{error.line or 1}: {error.cause}") from None
     data = {} if data is None else data

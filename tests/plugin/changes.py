@@ -1,8 +1,8 @@
 """Objects and changes to them, for the tests of diffs and reports."""
 
 from gitops_check.argocd.secrets import IN_CLUSTER
+from gitops_check.check.result import ObjectChange
 from gitops_check.manifests.manifest import Manifest
-from gitops_check_plugin.reports.diffs.change import ObjectChange
 
 
 def resource(kind, name="web", namespace="shop", **fields):
@@ -14,7 +14,7 @@ def deployment(image="web:1", replicas=1, **names):
     return resource("Deployment", apiVersion="apps/v1", spec=spec, **names)
 
 
-def change(before, after, application="argocd/web", action=None, **more):
+def change(before, after, application="argocd/web", action=None, volatile=(), root=None):
     action = action or ("modified" if before and after else "created" if after else "deleted")
-    loaders = (before and (lambda: before), after and (lambda: after))
-    return ObjectChange(action, Manifest(after or before).key, application, IN_CLUSTER, *loaders, **more)
+    old, new = (body and Manifest(body, volatile=tuple(volatile)) for body in (before, after))
+    return ObjectChange(action, (new or old).key, IN_CLUSTER, root, application, old, new)

@@ -2,6 +2,7 @@
 
 import copy
 import random
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -10,8 +11,8 @@ from hypothesis import strategies as st
 
 from gitops_check.base.failure import Failure
 from gitops_check.manifests.documents import documents
+from gitops_check.manifests.manifest import Manifest, Stored
 from gitops_check_plugin.cli.terminal import UNSAFE
-from gitops_check_plugin.reports.diffs.change import ObjectChange
 from gitops_check_plugin.reports.diffs.folding import Fold
 from gitops_check_plugin.reports.diffs.grouping import compute_diff
 from gitops_check_plugin.reports.diffs.hunks import Row, hunks
@@ -178,12 +179,12 @@ def test_the_same_lines_in_different_fields_are_different_changes():
 
 
 def test_an_object_that_cannot_be_loaded_is_said_to_be_so():
-    def lost():
+    def lost(stored):
         raise Failure("render-failed", "the cache has lost it", certain=False)
 
-    (diff,) = compute_diff(
-        [ObjectChange("created", change(None, deployment()).resource, "a/b", "", after=lost)]
-    ).objects
+    created = replace(change(None, deployment()), after=Manifest({}, stored=Stored("0", 1, 0), reader=lost))
+    (diff,) = compute_diff([created]).objects
+    assert list(image_changes([created])) == []
     assert diff.note == "it cannot be shown: the cache has lost it"
 
 

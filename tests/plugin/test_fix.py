@@ -66,7 +66,7 @@ def test_what_fix_cannot_mend_still_fails_the_run(repo, check):
     repo.write({MAP: BAD_LABEL, "apps/gone.yaml": app("gone", "nowhere")})
     outcome = check("--fix", "apps")
     assert (outcome.status, outcome.errors) == (1, ["path-missing"])
-    assert outcome.json["notes"] == [f"mended 1 value in {MAP}"]
+    assert outcome.json["notes"] == [f"fixed 1 value in {MAP}"]
 
 
 @pytest.mark.parametrize("text", [BAD_LABEL, BAD_LABEL.replace("\n", "\r\n"), BAD_LABEL.rstrip()])

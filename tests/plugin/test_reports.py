@@ -223,8 +223,8 @@ def test_one_mistyped_project_is_one_finding_for_people_and_many_for_programs(re
     text = written("text", report)
     assert blocks(report, *findings) == 1
     assert len(text.splitlines()) < 15
-    assert "argocd/a2 and 57 more in 5 roots" in text
-    assert "also at a1.yaml:4, a2.yaml:4, a3.yaml:4 and 56 more" in text
+    assert "argocd/a10 and 57 more in 5 roots" in text
+    assert "also at a1.yaml:4, a10.yaml:4, a11.yaml:4 and 56 more" in text
     assert ". 1 error," in text
     assert len(json.loads(written("json", report))["findings"]) == 60
 

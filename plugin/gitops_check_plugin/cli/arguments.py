@@ -59,6 +59,7 @@ class Options:
     selector: str | None = None
     all_namespaces: bool = False
     only_changed: bool = False
+    show_suppressed: bool = False
     run_plugins: bool = False
     local: bool = False
     offline: bool = False

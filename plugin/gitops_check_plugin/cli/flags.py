@@ -62,6 +62,7 @@ FILTERS = (
     _value("--application", "GLOB", "report only on Applications with this name or namespace/name", repeatable=True),
     _value("--project", "GLOB", "report only on the Applications of this project", repeatable=True),
     _value("-l --selector", "SELECTOR", "report only on Applications with these labels, as in kubectl", read=_selector),
+    _switch("--show-suppressed", "list the findings that a setting or an annotation dropped or lowered"),
 )
 CHANGES = (
     _value("--base", "REF", "report only what is new since that Git revision"),

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from gitops_check_plugin.cli.arguments import Options
 from gitops_check_plugin.cli.progress import Progress
 from gitops_check_plugin.cli.terminal import Painter, count, say
-from gitops_check_plugin.reports.assembly import assemble, changes_of
+from gitops_check_plugin.reports.assembly import assemble
+from gitops_check_plugin.reports.comparison import changes_of
 from gitops_check_plugin.reports.output import publish
 from gitops_check_plugin.reports.report import Report
 from gitops_check_plugin.roots.planning import require_paths
@@ -18,7 +19,7 @@ from gitops_check_plugin.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from gitops_check_plugin.fix import Patch
 
-# Mending a parent can let it render, which uncovers the faults of its children.
+# Fixing a parent can let it render, which uncovers the faults of its children.
 _FIX_ROUNDS = 10
 
 
@@ -26,30 +27,32 @@ def run(options: Options) -> int:
     require_paths(options)
     stdin = read_stdin(options)
     with Progress() as progress:
-        progress.start("looking for a cluster")
+        if not options.local:
+            progress.start("reading the snapshot" if options.snapshot else "looking for a cluster")
         known = cluster.optional(options)
         report = _report(Workspace(options, known.instance, progress), known, stdin)
-        mended = []
+        fixed = []
         for _ in range(_FIX_ROUNDS if options.fix and not options.diff else 0):
             if not (patches := _patches(report)):
                 break
             for patch in patches:
                 patch.apply()
-            mended += [f"mended {count(patch.edits, 'value')} in {patch.file}" for patch in patches]
+            fixed += [f"fixed {count(patch.edits, 'value')} in {patch.file}" for patch in patches]
             report = _report(Workspace(options, known.instance, progress), known, stdin)
-        report.notes += mended
+        report.notes += fixed
     return _show_diff(report, options) if options.diff else publish(report, options)
 
 
 def _report(workspace: Workspace, known: cluster.Known, stdin: bytes) -> Report:
     now = check_files(workspace, stdin)
     if ref := workspace.options.base:
-        before = check_files(workspace.at(ref), stdin, earlier=True)
+        base = workspace.at(ref)
+        before = check_files(base, stdin, earlier=True)
         if now.empty and before.empty:
             raise nothing_found(workspace.options)
         comparison = workspace.checker("comparing").compare(before.results, now.results)
         report = assemble(workspace, known, comparison.results, now)
-        report.changes = changes_of(ref, comparison)
+        report.changes = changes_of(base, before.results, comparison)
         return report
     if now.empty:
         raise nothing_found(workspace.options)
@@ -64,12 +67,12 @@ def _patches(report: Report) -> Sequence["Patch"]:
 
 def _show_diff(report: Report, options: Options) -> int:
     """The patch takes the place of the text report, so that it can be piped to `git apply`."""
-    in_place = [each for each in options.output if each.file is None and each.format == "text"]
-    stream = sys.stdout if in_place or all(each.file for each in options.output) else sys.stderr
+    in_place = [output for output in options.output if output.file is None and output.format == "text"]
+    stream = sys.stdout if in_place or all(output.file for output in options.output) else sys.stderr
     paint, patches = Painter(stream), _patches(report)
     for line in (line for patch in patches for line in patch.diff()):
         colour = {"+": "green", "-": "red", "@": "cyan"}.get(line[0])
         stream.write(paint(line.rstrip("\r\n").expandtabs(), colour) + "\n" if stream.isatty() else line)
-    say(f"--fix would mend {count(sum(patch.edits for patch in patches), 'value')}. {report.summary}")
-    options.output = [each for each in options.output if each not in in_place]
+    say(f"--fix would change {count(sum(patch.edits for patch in patches), 'value')}. {report.summary}")
+    options.output = [output for output in options.output if output not in in_place]
     return publish(report, options)

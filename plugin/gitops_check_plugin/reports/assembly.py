@@ -1,12 +1,14 @@
 """Turns the engine's results into a report."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from gitops_check.argocd.urls import redact, repository_id
-from gitops_check.base.findings import Finding
-from gitops_check.check.checker import merged_findings
-from gitops_check.check.result import CheckedApplication, Comparison, Result
-from gitops_check_plugin.reports.report import ApplicationEntry, Changes, Move, Report, RevisionEntry, RootEntry, some
+from gitops_check.check.checker import rivals_in_result
+from gitops_check.check.result import CheckedApplication, Result
+from gitops_check.manifests.shapes import Json, map_at
+from gitops_check_plugin.reports.report import ApplicationEntry, Report, RevisionEntry, RootEntry
+from gitops_check_plugin.reports.wording import some
 from gitops_check_plugin.workspace.cluster import Known
 from gitops_check_plugin.workspace.run import Run
 from gitops_check_plugin.workspace.workspace import Workspace
@@ -14,27 +16,32 @@ from gitops_check_plugin.workspace.workspace import Workspace
 # The first Argo CD that ships Helm 4. Every supported one ships Kustomize 5.
 _HELM_4_SINCE = (3, 5)
 _KUSTOMIZE = "5"
-_ORDER = ("error", "warning", "unverified")
 
 
 def assemble(workspace: Workspace, known: Known, results: Sequence[Result], run: Run | None = None) -> Report:
-    checked = [each for result in results for each in result.applications]
+    """An audit has no `run`, since it has no roots."""
+    applications = [checked for result in results for checked in result.applications]
     report = Report(
         top=workspace.checkout.root,
         cluster=known.origin,
         fail_on=workspace.options.fail_on,
-        revisions=_revisions(workspace, checked),
-        applications=[_entry(each) for each in checked],
-        findings=_ordered(merged_findings(results)),
+        revisions=_revisions(workspace, applications),
+        applications=list(map(application_entry, applications)),
+        rivals={result.root: rivals_in_result(result) for result in results},
+        findings=[finding for result in results for finding in result.findings],
+        suppressed=[finding for result in results for finding in result.suppressed],
+        list_suppressed=workspace.options.show_suppressed,
         notes=[
             *known.notes,
-            *dict.fromkeys(note for each in results for note in each.notes),
+            *dict.fromkeys(note for result in results for note in result.notes),
             *_version_warnings(workspace),
         ],
+        by_project=run is None,
     )
     if run:
         report.roots = [
-            RootEntry(each.root.name or "", each.paths, each.values, each.root.guessed) for each in run.plan.roots
+            RootEntry(planned.root.name or "", planned.paths, planned.values, planned.root.guessed)
+            for planned in run.plan.roots
         ]
         report.unreached = list(run.plan.unreached)
         if run.foreign:
@@ -44,25 +51,38 @@ def assemble(workspace: Workspace, known: Known, results: Sequence[Result], run:
     return report
 
 
-def changes_of(base: str, comparison: Comparison) -> Changes:
-    changes = Changes(base)
-    changes.existing = comparison.existing
-    changes.added += comparison.added
-    changes.removed += comparison.removed
-    changes.affected += comparison.affected
-    changes.moved += dict.fromkeys(Move(str(move.resource), move.old, move.new) for move in comparison.moves)
-    return changes
-
-
-def _entry(checked: CheckedApplication) -> ApplicationEntry:
-    application, resources = checked.application, [str(key) for key in checked.resources]
+def application_entry(checked: CheckedApplication) -> ApplicationEntry:
+    application = checked.application
     return ApplicationEntry(
-        checked.root, application.namespace, application.name, checked.verdict, checked.cluster, resources
+        checked.root,
+        application.namespace,
+        application.name,
+        checked.verdict,
+        checked.cluster,
+        [str(key) for key in checked.resources],
+        project=application.project,
+        labels=application.labels,
+        parents=checked.parents,
+        application_set=checked.application_set,
+        complete=checked.complete,
+        objects=partial(_applied, checked),
     )
 
 
-def _revisions(workspace: Workspace, checked: Iterable[CheckedApplication]) -> list[RevisionEntry]:
-    read = {(each.source.url, each.tree) for one in checked for each in one.renders}
+def _applied(checked: CheckedApplication) -> Iterator[Json]:
+    """What a sync applies, hooks included, each in the namespace that Argo CD gives it."""
+    last = checked.rendered.by_key
+    for resource in checked.rendered.resources:
+        # A hook may have only a generateName. Of two objects with one name, the last wins.
+        if resource.fate in ("dropped", "skipped") or last.get(resource.key, resource) is not resource:
+            continue
+        body = resource.manifest.whole()
+        metadata = {key: value for key, value in map_at(body, "metadata").items() if key != "namespace"}
+        yield body | {"metadata": metadata | ({"namespace": resource.key.namespace} if resource.key.namespace else {})}
+
+
+def _revisions(workspace: Workspace, applications: Iterable[CheckedApplication]) -> list[RevisionEntry]:
+    read = {(rendered.source.url, rendered.tree) for checked in applications for rendered in checked.renders}
     entries = sorted(
         RevisionEntry(
             redact(url), tree.title, tree.revision, workspace.checkout_of(tree.local).branch if tree.local else ""
@@ -71,11 +91,7 @@ def _revisions(workspace: Workspace, checked: Iterable[CheckedApplication]) -> l
         if tree
     )
     # One repository may be spelt in several ways.
-    return list({(repository_id(each.repository), each.title, each.revision): each for each in entries}.values())
-
-
-def _ordered(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda each: (_ORDER.index(each.severity), each.file or "", each.line or 0))
+    return list({(repository_id(entry.repository), entry.title, entry.revision): entry for entry in entries}.values())
 
 
 def _version_warnings(workspace: Workspace) -> Iterator[str]:

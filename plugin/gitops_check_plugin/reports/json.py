@@ -4,10 +4,11 @@ import json
 from typing import Any, TextIO
 
 from gitops_check.base.findings import Finding
+from gitops_check.check.result import ObjectChange
 from gitops_check_plugin.cli.terminal import RUNNER_COMMAND
-from gitops_check_plugin.reports.diffs.change import ACTIONS, ObjectChange
 from gitops_check_plugin.reports.diffs.images import ImageChange
 from gitops_check_plugin.reports.report import Changes, Report
+from gitops_check_plugin.reports.wording import ACTIONS
 
 _APPLICATION_KEYS = ("root", "namespace", "name", "project", "verdict", "cluster", "resources")
 _FINDING_KEYS = ("rule", "severity", "root", "application", "field", "file", "line", "column", "message", "hint")
@@ -22,7 +23,7 @@ def write(report: Report, out: TextIO) -> None:
         "revisions": [revision._asdict() for revision in report.revisions],
         "notes": report.notes,
         "applications": [{key: getattr(entry, key) for key in _APPLICATION_KEYS} for entry in report.applications],
-        "findings": [_finding(finding) for finding in report.findings],
+        "findings": [_finding(finding) for finding in report.entries],
         "suppressed": [_suppressed(finding) for finding in report.suppressed],
     }
     if report.changes:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from gitops_check.argocd.secrets import IN_CLUSTER
 from gitops_check.base.findings import Finding
+from gitops_check.check.result import ObjectChange
 from gitops_check_plugin.cli.terminal import count
 from gitops_check_plugin.reports.causes import causes
-from gitops_check_plugin.reports.diffs.change import ACTIONS, ObjectChange
 from gitops_check_plugin.reports.diffs.images import describe
 from gitops_check_plugin.reports.report import Changes, Report, Unrendered
-from gitops_check_plugin.reports.wording import Reach, some
+from gitops_check_plugin.reports.wording import ACTIONS, Reach, some
 
 if TYPE_CHECKING:
     from gitops_check_plugin.reports.diffs.grouping import Diff
@@ -52,6 +52,7 @@ def change_sections(report: Report) -> list[Section]:
     sections = [
         Section(f"Argo CD will delete {count(len(deleted), 'object')}", _objects(deleted, report), "error"),
         Section("This change switches off its own findings", _suppressed(changes.switched_off, report), "warning"),
+        Section("This change edits the check's configuration", _configuration(changes), "warning"),
         Section(f"{count(len(orphaned), 'object')} will be left with no owner", _objects(orphaned, report), "warning"),
         Section("Not compared, so what changes there is unknown", _unrendered(changes, report), "unverified"),
         Section("Images", _images(report)),
@@ -60,19 +61,19 @@ def change_sections(report: Report) -> list[Section]:
     return [section for section in sections if section.items]
 
 
-def run_sections(report: Report) -> list[Section]:
-    """Those that need no --base."""
+def run_sections(report: Report, *, everything: bool = False) -> list[Section]:
+    """Those that need no --base. `everything` is for a format that has the room."""
     switched_off = set(report.changes.switched_off if report.changes else ())
     suppressed = [finding for finding in report.suppressed if finding not in switched_off]
     sections = [
         Section("By project", _projects(report) if report.by_project else ()),
-        Section("Suppressed", _suppressed(suppressed, report)),
+        Section("Suppressed", _suppressed(suppressed, report) if everything or report.list_suppressed else ()),
     ]
     return [section for section in sections if section.items]
 
 
 def totals(changes: Changes) -> str:
-    actions = Counter(change.action for change in changes.objects)
+    actions = Counter[str](change.action for change in changes.objects)
     if counted := ", ".join(f"{actions[action]} {action}" for action in reversed(ACTIONS) if actions[action]):
         return f"Objects: {counted}."
     if changes.unrendered:
@@ -141,6 +142,11 @@ def _images(report: Report) -> list[Item]:
     ordered = sorted(report.images, key=lambda image: (image.before is None, image.after))
     groups = _grouped((describe(image.before, image.after), image.change) for image in ordered)
     return [Item(text, where(changes, report)) for text, changes in groups]
+
+
+def _configuration(changes: Changes) -> list[Item]:
+    file = changes.edited_configuration
+    return [Item(file, "the base was checked with the new one too")] if file else []
 
 
 def _unrendered(changes: Changes, report: Report) -> list[Item]:

@@ -11,18 +11,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from gitops_check.base.findings import Finding
+from gitops_check.check.checker import AreRivals, merge_unverified
+from gitops_check.check.result import ObjectChange
 from gitops_check.manifests.shapes import Json
 from gitops_check_plugin.cli.terminal import count
 from gitops_check_plugin.reports.causes import Cause, causes
-from gitops_check_plugin.reports.diffs.change import Action, ObjectChange
 from gitops_check_plugin.reports.diffs.images import ImageChange, image_changes
 from gitops_check_plugin.reports.wording import Reach
-from gitops_check_plugin.reports.wording import some as some
 
 if TYPE_CHECKING:
     from gitops_check_plugin.reports.diffs.grouping import Diff
 
 VERDICTS = ("pass", "fail", "unverified")
+_WORST_FIRST = ("error", "warning", "unverified")
 
 
 @dataclass(frozen=True)
@@ -103,12 +104,14 @@ class Changes:
     unrendered: list[Unrendered] = field(default_factory=list)
     # The suppressed findings that would be reported but for a setting or annotation that this change brings.
     switched_off: list[Finding] = field(default_factory=list)
+    # The configuration file, if the change edits it. Both sides are checked with the new one.
+    edited_configuration: str | None = None
     # The Applications that only the base has, so that a filter can choose among them too.
     former: list[ApplicationEntry] = field(default_factory=list)
     # How many Applications --only-changed left unchecked.
     skipped: int = 0
 
-    def having(self, action: Action) -> list[ObjectChange]:
+    def having(self, action: str) -> list[ObjectChange]:
         return [change for change in self.objects if change.action == action]
 
     @property
@@ -130,9 +133,13 @@ class Report:
     unreached: list[str] = field(default_factory=list)
     revisions: list[RevisionEntry] = field(default_factory=list)
     applications: list[ApplicationEntry] = field(default_factory=list)
+    # For each root, whether two Applications that own one object are in conflict.
+    rivals: Mapping[str | None, AreRivals] = field(default_factory=dict)
+    # One for each Application and cause. `entries` and `causes` merge them.
     findings: list[Finding] = field(default_factory=list)
-    # Findings that a setting or an annotation dropped or lowered.
+    # Findings that a setting or an annotation dropped or lowered, and whether to list them or only count them.
     suppressed: list[Finding] = field(default_factory=list)
+    list_suppressed: bool = False
     notes: list[str] = field(default_factory=list)
     # An audit sums up each project.
     by_project: bool = False
@@ -143,8 +150,14 @@ class Report:
         return any(finding.severity in self.fail_on for finding in self.findings)
 
     @cached_property
+    def entries(self) -> list[Finding]:
+        """The findings for programs: only those that are unverified for one cause have become one."""
+        return _ordered(merge_unverified(self.findings))
+
+    @cached_property
     def causes(self) -> list[Cause]:
-        return causes(self.findings)
+        """The findings for people."""
+        return causes(_ordered(self.findings))
 
     @cached_property
     def images(self) -> list[ImageChange]:
@@ -194,7 +207,13 @@ class Report:
     def fingerprinted(self) -> Iterator[tuple[Finding, str]]:
         """Each finding with a key that survives rewording and moved lines. One that roots share is given once."""
         seen: Counter[str] = Counter()
-        for finding in dict.fromkeys(replace(finding, root=None) for finding in self.findings):
+        for finding in dict.fromkeys(replace(finding, root=None) for finding in self.entries):
             identity = json.dumps(finding.identity)
             seen[identity] += 1
             yield finding, hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()[:32]
+
+
+def _ordered(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(
+        findings, key=lambda finding: (_WORST_FIRST.index(finding.severity), finding.file or "", finding.line or 0)
+    )

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from gitops_check.base.findings import Finding
 
+# What a change does to an object, in the order in which a reviewer should see it.
+ACTIONS = ("deleted", "orphaned", "modified", "created")
 _NAMED = 3
 
 

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from gitops_check.base.failure import Failure
-from gitops_check_plugin.reports.diffs.change import ACTIONS, ObjectChange
+from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.check.result import ObjectChange
 from gitops_check_plugin.reports.diffs.folding import Fold, Folder
 from gitops_check_plugin.reports.diffs.hunks import Hunk, hunks
 from gitops_check_plugin.reports.diffs.masking import concealed, masked
 from gitops_check_plugin.reports.diffs.yaml_lines import yaml_lines
+from gitops_check_plugin.reports.wording import ACTIONS
 
 
 @dataclass(eq=False)
@@ -45,11 +46,11 @@ def compute_diff(changes: Iterable[ObjectChange], *, fold: bool = True) -> Diff:
         if change.action == "orphaned" or not (change.before or change.after):
             continue
         try:
-            before, after = (concealed(load()) if load else None for load in (change.before, change.after))
+            before, after = (concealed(side.whole()) if side else None for side in (change.before, change.after))
         except Failure as failure:
-            groups[change] = ObjectDiff((), f"it cannot be shown: {failure.message}", [change])
+            groups[id(change)] = ObjectDiff((), f"it cannot be shown: {failure.message}", [change])
             continue
-        folder = Folder(change.resource.kind, change.volatile)
+        folder = Folder(change.resource.kind, _volatile(change))
         if fold:
             before, after = folder.fold(before, after)
             diff.folded.update(kind for kind, _ in folder.folded)
@@ -61,6 +62,11 @@ def compute_diff(changes: Iterable[ObjectChange], *, fold: bool = True) -> Diff:
             diff.restarting += [change] if folder.restarts_pods else []
     diff.objects = list(groups.values())
     return diff
+
+
+def _volatile(change: ObjectChange) -> set[FieldPath]:
+    """A field that is random on one side only has really changed."""
+    return set(change.before.volatile) & set(change.after.volatile) if change.before and change.after else set()
 
 
 def _identity(change: ObjectChange, found: Sequence[Hunk]) -> Hashable:

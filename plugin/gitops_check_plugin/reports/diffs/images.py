@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from gitops_check_plugin.reports.diffs.change import ObjectChange
+from gitops_check.base.failure import Failure
+from gitops_check.check.result import ObjectChange
 
 # The second is CloudNativePG's.
 _IMAGE_KEYS = ("image", "imageName")
@@ -26,8 +27,12 @@ class ImageChange:
 def image_changes(changes: Iterable[ObjectChange]) -> Iterator[ImageChange]:
     for change in changes:
         if change.after and change.action in ("created", "modified") and change.resource.kind not in _NO_IMAGES:
-            before = dict(_images(change.before())) if change.before else {}
-            for place, image in _images(change.after()):
+            try:
+                before, after = (dict(_images(side.whole())) if side else {} for side in (change.before, change.after))
+            except Failure:
+                # The diff says that the object cannot be shown.
+                continue
+            for place, image in after.items():
                 if before.get(place) != image:
                     yield ImageChange(change, place[1], before.get(place), image)
 

@@ -1,5 +1,6 @@
 """The ownership tree, as the page draws it."""
 
+import operator
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ def ownership(report: Report) -> dict[str | None, list[Branch]]:
         nodes[entry.root].append(
             Node(entry.id, entry.cluster or "", resources, entry.parents, entry.application_set, entry.complete)
         )
-    return {root: _tops(Graph(root, members, lambda first, second: True)) for root, members in nodes.items()}
+    return {root: _tops(Graph(root, members, report.rivals.get(root, operator.ne))) for root, members in nodes.items()}
 
 
 def _tops(graph: Graph) -> list[Branch]:

@@ -13,10 +13,10 @@ from markupsafe import Markup
 from gitops_check import __version__
 from gitops_check.base.findings import Finding
 from gitops_check.base.text import as_text
+from gitops_check.check.result import ObjectChange
 from gitops_check_plugin.cli.terminal import printable_lines
 from gitops_check_plugin.reports import overview
 from gitops_check_plugin.reports.causes import Cause
-from gitops_check_plugin.reports.diffs.change import ObjectChange
 from gitops_check_plugin.reports.diffs.grouping import ObjectDiff, compute_diff
 from gitops_check_plugin.reports.diffs.words import marked
 from gitops_check_plugin.reports.excerpt import excerpt, lines_of
@@ -71,7 +71,7 @@ def write(report: Report, out: TextIO) -> None:
         shown = finding.file and finding.line and finding.severity != "unverified"
         return excerpt(read(finding.file or ""), finding.line or 0) if shown else []
 
-    cards, noise = _cards(report), set(report.diff.only_folded)
+    cards, noise = _cards(report), set(map(id, report.diff.only_folded))
     style, script = _asset("page.css"), _asset("page.js")
     page = environment.get_template("page.html").generate(
         report=report,
@@ -82,7 +82,7 @@ def write(report: Report, out: TextIO) -> None:
         marked=marked,
         excerpt=excerpt_of,
         place=lambda finding: place(report.repository_path(finding) or finding.file, finding.line),
-        is_noise=lambda diff: noise.issuperset(diff.changes),
+        is_noise=lambda diff: noise.issuperset(map(id, diff.changes)),
         is_long=lambda diff: sum(len(hunk.rows) for hunk in diff.hunks) > _OPEN_ROWS,
         style=Markup(style),
         script=Markup(script),
