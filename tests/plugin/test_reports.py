@@ -239,6 +239,21 @@ def test_findings_are_merged_by_their_line_and_not_by_their_words(report):
     assert blocks(report, LABEL, replace(other, severity="warning")) == 2
 
 
+def test_one_fault_in_several_environments_is_told_once(report):
+    same = [replace(LABEL, application=f"argocd/{name}", message=name, reason="wrong-type") for name in ("dev", "prod")]
+    assert "also" not in written("text", replace(report, findings=same))
+
+
+def test_what_is_unverified_for_one_cause_is_counted_by_kind(report):
+    places = [("a", "argocd/web", "Application"), ("b", "argocd/web", "Application"), ("c", None, "Application")]
+    findings = [
+        replace(LABEL, severity="unverified", cause="offline", root=root, application=name, kind=kind)
+        for root, name, kind in [*places, ("a", "argocd/set", "ApplicationSet")]
+    ]
+    text = written("text", replace(report, findings=findings))
+    assert "2 Applications, 1 ApplicationSet, 1 root unverified: offline" in text
+
+
 def test_one_applications_faults_at_one_line_stay_apart_unless_one_edit_fixes_them(report):
     both = [LABEL, replace(LABEL, subject="team=8")]
     assert blocks(report, *both) == 2

@@ -37,8 +37,13 @@ class Cause:
     def headline(self) -> str:
         if not self._summed_up:
             return self.first.message
-        kinds = {finding.kind for finding in self.findings}
-        return f"{count(self.reach.size, kinds.pop() if len(kinds) == 1 else 'object')} unverified: {self.first.cause}"
+        # A finding with no Application is about a root's own files.
+        places = {
+            (finding.kind, finding.root, finding.application) if finding.application else ("root", finding.root, None)
+            for finding in self.findings
+        }
+        kinds = sorted(Counter(kind for kind, _, _ in places).items())
+        return f"{', '.join(count(number, kind) for kind, number in kinds)} unverified: {self.first.cause}"
 
     @property
     def example(self) -> str | None:
@@ -48,9 +53,11 @@ class Cause:
     @cached_property
     def variants(self) -> list[Finding]:
         """The other findings that have something to add: each is shown unless it would only repeat a line."""
-        lines: dict[tuple[str, str | None], Finding] = {}
+        lines: dict[Hashable, Finding] = {}
         for finding in self.findings:
-            lines.setdefault(("" if self._summed_up else finding.message, finding.hint), finding)
+            # Messages about one fault in several environments differ only in the object that they name.
+            fault = None if self._summed_up else finding.edit or finding.reason or finding.message
+            lines.setdefault((fault, finding.hint), finding)
         return list(lines.values())[1:]
 
     @cached_property
@@ -62,7 +69,7 @@ class Cause:
 
     @property
     def _summed_up(self) -> bool:
-        return _by_cause(self.first) and self.reach.size > 1
+        return _by_cause(self.first) and len({(finding.root, finding.application) for finding in self.findings}) > 1
 
 
 def causes(findings: Sequence[Finding]) -> list[Cause]:

@@ -41,6 +41,8 @@ class Section(NamedTuple):
     title: str
     items: Sequence[Item]
     tone: Literal["error", "warning", "unverified"] | None = None
+    # The user asked for it, so it is cut only where a format's size is limited.
+    whole: bool = False
 
 
 def change_sections(report: Report) -> list[Section]:
@@ -65,9 +67,10 @@ def run_sections(report: Report, *, everything: bool = False) -> list[Section]:
     """Those that need no --base. `everything` is for a format that has the room."""
     switched_off = set(report.changes.switched_off if report.changes else ())
     suppressed = [finding for finding in report.suppressed if finding not in switched_off]
+    listed = everything or report.list_suppressed
     sections = [
         Section("By project", _projects(report) if report.by_project else ()),
-        Section("Suppressed", _suppressed(suppressed, report) if everything or report.list_suppressed else ()),
+        Section("Suppressed", _suppressed(suppressed, report) if listed else (), whole=True),
     ]
     return [section for section in sections if section.items]
 
@@ -120,7 +123,7 @@ def where(changes: Sequence[ObjectChange], report: Report) -> str:
 
 def titles(changes: Sequence[ObjectChange]) -> str:
     names = list(dict.fromkeys(change.resource.title for change in changes))
-    return names[0] if len(names) == 1 else f"{len(changes)} objects: {some(names)}"
+    return some(names)
 
 
 def _grouped(pairs: Iterable[tuple[Key, Value]]) -> Iterable[tuple[Key, list[Value]]]:

@@ -16,7 +16,7 @@ from gitops_check_plugin.reports.wording import place, some
 _CONTEXT_LINES = 5
 _VARIANTS = 3
 _NAMES = 8
-_ITEMS = 40
+_ITEMS = 20
 
 
 def write(report: Report, out: TextIO) -> None:
@@ -26,9 +26,10 @@ def write(report: Report, out: TextIO) -> None:
     sections = [*reversed(overview.run_sections(report)), *reversed(overview.change_sections(report))]
     blocks = [
         [paint(line, "dim") for line in _context(report)],
-        *(list(_cause(cause, report, paint, read)) for cause in causes),
         [paint(line) for line in _changes(report.changes)] if report.changes else [],
-        *(list(_section(section, paint)) for section in sections),
+        *(list(_section(section, paint)) for section in sections if not section.tone),
+        *(list(_cause(cause, report, paint, read)) for cause in causes),
+        *(list(_section(section, paint)) for section in sections if section.tone),
         list(_closing(report, paint)),
     ]
     out.write("\n\n".join("\n".join(block) for block in blocks if block) + "\n")
@@ -104,10 +105,11 @@ def _changes(changes: Changes) -> Iterator[str]:
 
 def _section(section: overview.Section, paint: Painter) -> Iterator[str]:
     yield paint(f"{section.title}:", COLOURS[section.tone] if section.tone else "bold")
-    for item in section.items[:_ITEMS]:
+    shown = section.items if section.whole else section.items[:_ITEMS]
+    for item in shown:
         yield f"  - {paint(item.what)}  {paint(item.where, 'dim')}".rstrip()
-    if len(section.items) > _ITEMS:
-        yield f"  and {len(section.items) - _ITEMS} more, which -o json lists"
+    if len(shown) < len(section.items):
+        yield f"  and {len(section.items) - len(shown)} more, which -o json and -o html list"
 
 
 def _closing(report: Report, paint: Painter) -> Iterator[str]:

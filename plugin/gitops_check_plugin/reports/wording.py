@@ -21,10 +21,10 @@ class Reach:
         distinct = list(dict.fromkeys(pairs))
         self.roots = list(dict.fromkeys(root for root, _ in distinct if root))
         self.names = list(dict.fromkeys(name for _, name in distinct if name))
-        self.size = sum(1 for _, name in distinct if name)
+        self._size = sum(1 for _, name in distinct if name)
 
     def describe(self, *, with_roots: bool) -> str:
-        who = ", ".join(self.names[:_NAMED]) + (f" and {self.size - _NAMED} more" if len(self.names) > _NAMED else "")
+        who = ", ".join(self.names[:_NAMED]) + (f" and {self._size - _NAMED} more" if len(self.names) > _NAMED else "")
         roots = ", ".join(self.roots) if len(self.roots) <= _NAMED else f"{len(self.roots)} roots"
         return " ".join(filter(None, [who, f"in {roots}" if with_roots and roots else ""]))
 

@@ -9,6 +9,8 @@ from gitops_check_plugin.reports.diffs.hunks import Row
 
 # A line as stretches of text, each with whether it changed.
 Marked = list[tuple[str, bool]]
+# A version such as 1.4.2 is one word.
+_WORD = re.compile(r"\w+(?:\.\d\w*)*|\s+|.")
 # A longer line gets one mark, from its first difference to its last.
 _MOST_WORDS = 120
 
@@ -30,7 +32,7 @@ def marked(rows: Sequence[Row]) -> Iterator[tuple[Row, Marked]]:
 
 
 def _compare(before: str, after: str) -> tuple[Marked, Marked]:
-    old, new = (re.findall(r"\w+|\s+|.", text) for text in (before, after))
+    old, new = (_WORD.findall(text) for text in (before, after))
     if max(len(old), len(new)) > _MOST_WORDS:
         head = _shared_start(before, after)
         tail = _shared_start(before[head:][::-1], after[head:][::-1])

@@ -4,7 +4,7 @@ filter.hidden = false;
 filter.addEventListener("input", () => {
   const wanted = filter.value.toLowerCase();
   for (const item of document.getElementById("applications").children) {
-    item.hidden = !item.querySelector(".name").textContent.toLowerCase().includes(wanted);
+    item.hidden = !(item.firstElementChild.title + item.textContent).toLowerCase().includes(wanted);
   }
 });
 

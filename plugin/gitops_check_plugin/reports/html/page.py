@@ -14,7 +14,7 @@ from gitops_check import __version__
 from gitops_check.base.findings import Finding
 from gitops_check.base.text import as_text
 from gitops_check.check.result import ObjectChange
-from gitops_check_plugin.cli.terminal import printable_lines
+from gitops_check_plugin.cli.terminal import count, printable_lines
 from gitops_check_plugin.reports import overview
 from gitops_check_plugin.reports.causes import Cause
 from gitops_check_plugin.reports.diffs.grouping import ObjectDiff, compute_diff
@@ -55,6 +55,17 @@ class Card:
     def quiet(self) -> bool:
         return not (self.causes or self.changed or self.unrendered)
 
+    @property
+    def only_repeats(self) -> bool:
+        """Everything that it has is shown under another Application."""
+        own = any(change is diff.first for _, diff, change in self.diffs)
+        return not (self.quiet or own or self.causes or self.orphaned or self.unrendered)
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        deletes = any(change.action == "deleted" for _, _, change in self.diffs)
+        return self.verdict != "fail", not deletes, not self.changed, self.quiet, self.id, self.root or ""
+
 
 def write(report: Report, out: TextIO) -> None:
     environment = jinja2.Environment(
@@ -75,10 +86,12 @@ def write(report: Report, out: TextIO) -> None:
     style, script = _asset("page.css"), _asset("page.js")
     page = environment.get_template("page.html").generate(
         report=report,
-        cards=sorted(cards.values(), key=lambda card: (card.verdict != "fail", not card.changed, card.quiet, card.id)),
+        cards=sorted(cards.values(), key=lambda card: card.rank),
+        one_namespace=len({id.partition("/")[0] for _, id in cards}) == 1,
         card_of=cards,
         trees=ownership(report),
         overview=overview,
+        count=count,
         marked=marked,
         excerpt=excerpt_of,
         place=lambda finding: place(report.repository_path(finding) or finding.file, finding.line),
