@@ -38,7 +38,9 @@ class ApplicationRenderer:
     def access(self, project: str) -> Access:
         instance = self.context.instance
         complete = instance.credentials and instance.secrets_readable
-        return Access(project, instance.repositories, instance.settings, complete, self.context.not_before)
+        settings_known = instance.stored is not None or "argocd-cmd-params-cm" in instance.config_maps
+        not_before = self.context.not_before
+        return Access(project, instance.repositories, instance.settings, complete, not_before, settings_known)
 
     def target(self, project: str, cluster: Cluster) -> Target:
         instance = self.context.instance

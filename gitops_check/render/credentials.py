@@ -1,4 +1,4 @@
-"""Which of Argo CD's credentials a render may use for what it fetches. No more than Argo CD would lend it."""
+"""Which of Argo CD's Secrets a render may use for what it fetches: never more than Argo CD would use."""
 
 from dataclasses import replace
 
@@ -15,7 +15,10 @@ def anonymous(access: Access) -> Access:
 
 
 def for_remote_base(access: Access, app_url: str, url: str) -> Access:
-    """Those of the Application's own repository. Argo CD sends them to any host; here they stay with theirs."""
+    """A remote base gets the login of the Application's own repository.
+
+    Argo CD sends that login to any host. We send it only to its own, so another host's refusal proves nothing.
+    """
     if normalize(url) == normalize(app_url):
         return replace(access, indirect=True)
     own = credentials_for(app_url, access)
@@ -26,7 +29,7 @@ def for_remote_base(access: Access, app_url: str, url: str) -> Access:
 
 
 def for_dependencies(target: Target) -> Access:
-    """Those of the Helm repositories that the project permits."""
+    """A chart's dependencies get the Secrets of the Helm repositories that the project permits."""
     access = target.access
     ours = (secret for secret in access.declared if secret.project in ("", access.project))
     charts = [secret for secret in ours if secret.data.get("type") in ("helm", "oci")]

@@ -92,7 +92,7 @@ def check_symlinks(job: Job, tree: Tree, field: FieldPath = ()) -> None:
     """One symlink out of a repository, wherever it lies, fails every Application that uses the repository."""
     if not tree.links or job.settings.flag("reposerver.allow.oob.symlinks", False):
         return
-    (link,) = _escapes.make(serial(tree), lambda: (next((each for each in tree.links if _leaves(tree, each)), ""),))
+    (link,) = _escapes.make(serial(tree), lambda: (next((path for path in tree.links if _leaves(tree, path)), ""),))
     if link:
         message = f"the symlink {link} leads out of the repository, so Argo CD renders nothing from it"
         hint = "remove it, or give it a relative target inside the repository"

@@ -19,7 +19,7 @@ class Access:
     complete: bool = False
     # A time.monotonic() value: what a server said before then must be asked again.
     not_before: float = 0.0
-    # True when `settings` are the instance's own, so that a key which they lack has Argo CD's default.
+    # True when the repo-server's settings were seen, so that a key which `settings` lack has Argo CD's default.
     settings_known: bool = False
     # True for what a source refers to: a remote base, a helmCharts entry or a dependency. Argo CD leaves those to git,
     # helm and kustomize, which follow redirects, forgive more in a URL and may find logins of their own.

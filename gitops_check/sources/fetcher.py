@@ -1,4 +1,4 @@
-"""The entry point of this package: it turns a source into a tree."""
+"""The entry point of this package, which turns a source into a tree of files."""
 
 import contextlib
 import difflib
@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 
 _SUBMODULE_DEPTH = 8
 _MANY_FILES = 100
-# The hints of these already give the right URL.
-_KNOWN_FIX = (Reason.URL_REDIRECTS, Reason.REGISTRY_HAS_SCHEME, Reason.REGISTRY_ENDS_IN_SLASH)
+# The hints of these already give the fix.
+_KNOWN_FIX = (Reason.URL_REDIRECTS, Reason.REGISTRY_HAS_SCHEME, Reason.REGISTRY_ENDS_IN_SLASH, Reason.SECRET_UNUSED)
 
 
 class Fetcher:
@@ -65,20 +65,22 @@ class Fetcher:
 
     def git(self, url: str, revision: str, access: Access, *, tag_prefix: str = "") -> Tree:
         revision = revision or "HEAD"
-        # Argo CD lists the refs, and so minds a redirect, only for a source's own revision that is not a full hash.
-        minds_redirect = not access.indirect and not FULL_SHA.fullmatch(revision)
+        # A redirect only breaks Argo CD's listing of refs, which it skips for a full hash and for a remote base.
+        lists_refs = not access.indirect and not FULL_SHA.fullmatch(revision)
         with self._suggesting(url, access):
             if checkout := self._checkouts.get(repository_id(url)):
                 offline = self._hosts.offline
                 mapped = self._mapped.make(url, lambda: Mapped(checkout, url, self._remotes, self._trees, offline))
-                if minds_redirect and mapped.may_redirect:
+                if lists_refs and mapped.may_redirect:
                     self._remotes.redirects.reject(self._remotes.remote(registered_url(url, access), access))
                 tree = mapped.tree(revision, access, tag_prefix)
-                return self._filled(tree, mapped.remote(access)) if tree.gaps else tree
+                return self._with_submodules(tree, mapped.remote(access)) if tree.gaps else tree
             remote = self._remotes.remote(registered_url(url, access), access)
-            if minds_redirect and self._remotes.refs(remote).redirected:
+            if lists_refs and self._remotes.refs(remote).redirected:
                 self._remotes.redirects.reject(remote)
-            return self._filled(self._remotes.tree(remote, self._remotes.resolve(remote, revision, tag_prefix)), remote)
+            return self._with_submodules(
+                self._remotes.tree(remote, self._remotes.resolve(remote, revision, tag_prefix)), remote
+            )
 
     def effort(self, url: str, path: str) -> int:
         """A guess, with no fetch, at how long a source takes: its number of files, or many if a server has them."""
@@ -108,11 +110,12 @@ class Fetcher:
 
     @functools.cached_property
     def _packages(self) -> "Packages":
+        # It loads urllib3 and ssl, which a run with only Git sources need not wait for.
         from gitops_check.sources.charts.packages import Packages
 
         return Packages(self._cache, self._runner, self._hosts, self._trees)
 
-    def _filled(self, tree: Tree, parent: Remote, depth: int = 0) -> Tree:
+    def _with_submodules(self, tree: Tree, parent: Remote, depth: int = 0) -> Tree:
         if not tree.gaps or depth == _SUBMODULE_DEPTH:
             return tree
 
@@ -126,7 +129,9 @@ class Fetcher:
             # Argo CD uses the parent's login everywhere. Here it stays with its host.
             if remote.address.origin == parent.address.origin:
                 remote = replace(parent, address=replace(parent.address, url=remote.address.url))
-            return self._filled(self._remotes.tree(remote, self._remotes.resolve(remote, commit)), remote, depth + 1)
+            return self._with_submodules(
+                self._remotes.tree(remote, self._remotes.resolve(remote, commit)), remote, depth + 1
+            )
 
         enabled = parent.access.settings.flag("reposerver.enable.git.submodule", True)
         return self._submodules.fill(tree, parent.address.url, fetch if enabled else None)

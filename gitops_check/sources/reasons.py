@@ -27,6 +27,7 @@ class Reason(StrEnum):
 
     # Logging in.
     LOGIN_REFUSED = "login-refused"
+    SECRET_UNUSED = "secret-unused"
     LOGIN_UNUSABLE = "login-unusable"
     FORBIDDEN = "forbidden"
 

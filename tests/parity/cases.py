@@ -43,9 +43,9 @@ CASES = [
 def filled(value, names):
     """With each <name> replaced."""
     if isinstance(value, dict):
-        return {filled(key, names): filled(each, names) for key, each in value.items()}
+        return {filled(key, names): filled(item, names) for key, item in value.items()}
     if isinstance(value, list):
-        return [filled(each, names) for each in value]
+        return [filled(item, names) for item in value]
     if not isinstance(value, str):
         return value
     value = re.sub(r"<([\w:-]+)>", lambda found: names.get(found[1], found[0]), value)
@@ -69,7 +69,7 @@ def objects_of(case, url):
         app = objects.application(case["id"], url, "web", destination={"namespace": case["id"]})
         patch = {"source": case.get("source", {})}
         if "sources" in case:
-            patch = {"source": None, "sources": [{"repoURL": url, **each} for each in case["sources"]]}
+            patch = {"source": None, "sources": [{"repoURL": url, **source} for source in case["sources"]]}
         if "chart" in case.get("source", {}):
             patch["source"] = {**case["source"], "path": None}
         if case.get("sync"):

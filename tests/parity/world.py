@@ -55,7 +55,7 @@ class World(Service):
         }
         token = json.dumps({"token": "installation-token", "expires_at": "2099-01-01T00:00:00Z"}).encode()
         servers["web"].routes["/api/v3/app/installations/2/access_tokens"] = lambda _: (201, {}, token)
-        self.authorities = "".join(getattr(each, "ca", "") for name, each in servers.items() if name != "untrusted")
+        self.authorities = "".join(getattr(server, "ca", "") for name, server in servers.items() if name != "untrusted")
         self.authorities_file = self.folder / "authorities.pem"
         self.authorities_file.write_text(self.authorities)
         self.known_hosts = servers["ssh"].known_hosts
@@ -63,8 +63,8 @@ class World(Service):
             serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
         )
         self.names = {
-            **{f"url:{name}": each.url for name, each in servers.items()},
-            **{f"host:{name}": f"127.0.0.1:{each.port}" for name, each in servers.items()},
+            **{f"url:{name}": server.url for name, server in servers.items()},
+            **{f"host:{name}": f"127.0.0.1:{server.port}" for name, server in servers.items()},
             "username": LOGIN[0],
             "password": LOGIN[1],
             "ssh-key": servers["ssh"].private_key,
@@ -77,8 +77,8 @@ class World(Service):
     def publish(self, case):
         """Puts the case's sources on the servers, and returns the objects to apply."""
         repos = {
-            name: self.servers[each.get("server", "git")].repo(f"{case['id']}-{name}")
-            for name, each in case.get("repos", {}).items()
+            name: self.servers[described.get("server", "git")].repo(f"{case['id']}-{name}")
+            for name, described in case.get("repos", {}).items()
         }
         own = self.servers[case.get("server", "git")].repo(case["id"]) if "files" in case else None
         url = own.url if own else ""

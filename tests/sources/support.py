@@ -20,14 +20,22 @@ def argocd(*secrets, project="", **settings):
 
 
 def failure(call, *args, **options):
+    """What the call raises. Every failure must have a reason, and every unverified one a remedy."""
     with pytest.raises(Failure) as raised:
         call(*args, **options)
-    return raised.value
+    found = raised.value
+    assert found.reason and (found.certain or found.hint), found
+    return found
 
 
 def verdict(call, *args, **options):
     found = failure(call, *args, **options)
     return found.rule, found.certain
+
+
+def outcome(call, *args):
+    found = failure(call, *args)
+    return found.reason, found.certain
 
 
 def content(tree):

@@ -52,8 +52,8 @@ def test_an_exact_version_is_cached_and_an_unchanged_index_is_not_downloaded_aga
 
 def test_a_missing_repository_chart_or_version_is_an_error_with_a_suggestion(charts, fetcher):
     asked = [(f"{charts.url}/x/y", "web", "1.0.0"), (charts.url, "wbe", "1.0.0"), (charts.url, "web", "1.2.4")]
-    found = [failure(fetcher().chart, *each, ANYONE) for each in asked]
-    assert [(each.rule, each.certain, each.field, each.hint) for each in found] == [
+    found = [failure(fetcher().chart, *chart, ANYONE) for chart in asked]
+    assert [(problem.rule, problem.certain, problem.field, problem.hint) for problem in found] == [
         ("repo-missing", True, ("repoURL",), "correct the URL"),
         ("path-missing", True, ("chart",), 'did you mean "web"?'),
         ("revision-missing", True, ("targetRevision",), 'did you mean "v1.2.3"?'),

@@ -81,7 +81,7 @@ def test_offline_a_full_clone_proves_that_a_revision_is_missing(mapped, clone):
     found = failure(get, "stagign")
     assert (found.rule, found.certain, found.field) == ("revision-missing", True, ("targetRevision",))
     assert found.hint == 'did you mean "staging"?'
-    assert [failure(get, each).certain for each in ("2.x", "a" * 40, "main~1", "--all", "origin/main")] == [True] * 5
+    assert [failure(get, name).certain for name in ("2.x", "a" * 40, "main~1", "--all", "origin/main")] == [True] * 5
     assert not failure(get, "refs/pull/1/head").certain
 
 

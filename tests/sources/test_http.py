@@ -85,7 +85,7 @@ def test_the_webhook_makes_no_request_to_a_forbidden_address(web, fetcher, monke
         failure(one.oci, f"oci://{web.host}/a", "1", argocd()),
         *(failure(one.git, f"{scheme}://{web.host}/a", "", argocd()) for scheme in ("http", "git", "ssh")),
     ]
-    assert all("does not contact" in each.message for each in found)
+    assert all("does not contact" in problem.message for problem in found)
     assert web.requests == []
     assert fetcher().download(f"{web.url}/values.yaml", ANYONE)
 

@@ -50,7 +50,7 @@ def test_in_the_plugin_an_answer_lasts_until_a_caller_wants_a_newer_one(clock):
 
 def test_a_failure_is_not_served_once_it_is_stale(clock):
     def refuse():
-        raise Failure("repo-missing", "no")
+        raise Failure("repo-missing", "no", reason="refused")
 
     answers = Answers(age=True, capacity=10)
     failure(answers.get, "k", refuse, 0)
@@ -74,4 +74,4 @@ def test_callers_who_need_a_fresh_answer_skip_the_one_under_way_and_share_the_ne
         late = [pool.submit(answers.get, "k", ask, 101) for _ in range(20)]
         assert answers.get("another", lambda: "not delayed", 0) == "not delayed"
         release.set()
-    assert (early.result(), {each.result() for each in late}, asked) == (100, {101}, [100, 101])
+    assert (early.result(), {future.result() for future in late}, asked) == (100, {101}, [100, 101])

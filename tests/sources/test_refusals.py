@@ -1,21 +1,17 @@
 """A refusal is an error only when it is what Argo CD would be told."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
-from gitops_check.argocd.urls import repository_id
 from gitops_check.render.credentials import anonymous, for_remote_base
 from gitops_check.sources.credentials import Credentials
 from gitops_check.sources.git.errors import explain
-from gitops_check.sources.local.checkout import Checkout
 from gitops_check.sources.network.address import parse_address
 from gitops_check.sources.network.remote import Remote
 from gitops_check.sources.reasons import Reason
-from tests.lab.repos import Repo
-from tests.lab.servers import GitHttp, HelmRepository, RedirectingGit, Registry, Web
-from tests.sources.support import ANYONE, LOGIN, PASSWORD, argocd, failure, secret
+from tests.lab.servers import GitHttp, HelmRepository, Registry, Web
+from tests.sources.support import LOGIN, PASSWORD, argocd, failure, outcome, secret
 
 both = pytest.mark.parametrize("server", [False, True], ids=["plugin", "webhook"])
 TEXT, HTML = {"Content-Type": "text/plain"}, {"Content-Type": "text/html"}
@@ -32,11 +28,6 @@ OUTAGES = [
     (204, {}, b""),
     (302, {"Location": "/maintenance"}, b""),
 ]
-
-
-def outcome(call, *args):
-    found = failure(call, *args)
-    return found.reason, found.certain
 
 
 @both
@@ -143,36 +134,6 @@ def test_an_expired_registry_token_is_renewed(serve, fetcher, status):
         registry.add_artifact("apps", tag, {"a": tag})
         assert one.oci(url, tag, access).read("a") == tag.encode()
         registry.expire_tokens(status)
-
-
-@both
-def test_a_redirecting_url_is_an_error_that_gives_the_right_one(serve, fetcher, server):
-    repo, one = serve(RedirectingGit).repo("a"), fetcher(server=server)
-    repo.commit({"a": "a"})
-    found = failure(one.git, repo.url.removesuffix(".git"), "main", ANYONE)
-    assert (found.reason, found.certain, found.hint) == (Reason.URL_REDIRECTS, True, f'write "{repo.url}" in repoURL')
-
-
-def test_the_checkouts_own_repository_may_not_redirect_either(serve, fetcher, tmp_path):
-    git = serve(RedirectingGit)
-    (repo := git.repo("a")).commit({"a": "a"})
-    repo.git("clone", "--quiet", repo.url, tmp_path / "clone")
-    checkouts, short = {repository_id(repo.url): Checkout.enclosing(Repo(tmp_path / "clone").path)}, repo.url[:-4]
-    git.requests.clear()
-    assert fetcher(checkouts=checkouts).git(repo.url, "main", ANYONE).local
-    assert fetcher(checkouts=checkouts, offline=True).git(short, "main", ANYONE).local
-    assert git.requests == []
-    assert outcome(fetcher(checkouts=checkouts).git, short, "main", ANYONE) == (Reason.URL_REDIRECTS, True)
-
-
-def test_a_layer_type_is_judged_by_the_instances_own_list(serve, fetcher):
-    registry, kind = serve(Registry), "application/vnd.cncf.flux.content.v1.tar+gzip"
-    registry.add_artifact("apps", "v1", {"a": "a"}, kind)
-    url, known = f"oci://{registry.host}/apps", replace(ANYONE, settings_known=True)
-    assert outcome(fetcher().oci, url, "v1", known) == (Reason.LAYER_TYPE, True)
-    assert outcome(fetcher().oci, url, "v1", ANYONE) == (Reason.LAYER_TYPE, False)
-    allowed = argocd(data={"reposerver.oci.layer.media.types": f"application/other, {kind}"})
-    assert fetcher().oci(url, "v1", allowed).read("a") == b"a"
 
 
 def test_a_servers_own_certificate_is_trusted_without_its_authority(serve, fetcher):

@@ -13,12 +13,14 @@ import zlib
 from gitops_check.base import limits
 from gitops_check.base.cache import digest, unwritable
 from gitops_check.base.failure import Failure
+from gitops_check.sources.network.failures import ASK_ARGOCD
 from gitops_check.sources.reasons import Reason
 from gitops_check.sources.tree import Entry, Tree
 
 _FILES = 100_000
 # A larger archive waits in an unnamed temporary file, and each of its files is in memory only while it is read.
 _IN_MEMORY_BYTES = limits.MB
+_REPACK = "pack and publish it again, or choose another version"
 
 
 def unpack(archive: bytes, *, chart: bool, revision: str, title: str, scratch: str | None = None) -> Tree:
@@ -31,7 +33,8 @@ def unpack(archive: bytes, *, chart: bool, revision: str, title: str, scratch: s
         entries = {path: Entry(digest(tar.read(member)), member.issym()) for path, member in members.items()}
     except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, KeyError, ValueError, RecursionError):
         # A proxy's login page looks like this too.
-        raise _failure(Reason.ARCHIVE_UNREADABLE, title, "is not a readable tar archive", certain=False) from None
+        hint = "try again later; if it stays so, publish it again"
+        raise _failure(Reason.ARCHIVE_UNREADABLE, title, "is not a readable tar archive", hint, certain=False) from None
     except OSError as error:
         raise unwritable("render-failed", error.strerror) from None
     # An open file weighs as much as the largest archive in memory, which limits how many stay open.
@@ -39,7 +42,8 @@ def unpack(archive: bytes, *, chart: bool, revision: str, title: str, scratch: s
     tree = Tree(entries, lambda path: tar.read(members[path]), revision=revision, title=title, held_bytes=held)
     # A copy of such a tree would be written through the link.
     if clash := next((path for path in entries if path in tree.folders), None):
-        raise _failure(Reason.ARCHIVE_UNSAFE, title, f"holds {clash} both as a file and as a folder", certain=False)
+        problem = f"holds {clash} both as a file and as a folder"
+        raise _failure(Reason.ARCHIVE_UNSAFE, title, problem, _REPACK, certain=False)
     return tree
 
 
@@ -86,20 +90,20 @@ class _Tar:
         # Charts that were packed on Windows have backslashes.
         path = posixpath.normpath(name.replace("\\", "/").lstrip("/"))
         if path.partition("/")[0] == "..":
-            raise _failure(Reason.ARCHIVE_UNSAFE, self._title, "holds a path that leads out of it")
+            raise _failure(Reason.ARCHIVE_UNSAFE, self._title, "holds a path that leads out of it", _REPACK)
         return path
 
     def _too_large(self) -> Failure:
         problem = f"unpacks to more than {limits.RENDER_BYTES // limits.MB} MB or {_FILES} files"
-        return _failure(Reason.TOO_LARGE, self._title, problem, certain=False)
+        return _failure(Reason.TOO_LARGE, self._title, problem, ASK_ARGOCD, certain=False)
 
 
 def _without_top_folder(members: dict[str, tarfile.TarInfo], title: str) -> dict[str, tarfile.TarInfo]:
     top = next((path for path in members if path.partition("/")[2] == "Chart.yaml"), "").removesuffix("Chart.yaml")
     if not top:
-        raise _failure(Reason.NOT_A_CHART, title, "has no Chart.yaml in its top folder")
+        raise _failure(Reason.NOT_A_CHART, title, "has no Chart.yaml in its top folder", _REPACK)
     return {path.removeprefix(top): member for path, member in members.items() if path.startswith(top)}
 
 
-def _failure(reason: Reason, title: str, problem: str, *, certain: bool = True) -> Failure:
-    return Failure("render-failed", f"{title} {problem}", certain=certain, reason=reason)
+def _failure(reason: Reason, title: str, problem: str, hint: str, *, certain: bool = True) -> Failure:
+    return Failure("render-failed", f"{title} {problem}", hint, certain=certain, reason=reason)

@@ -7,6 +7,8 @@ from gitops_check.sources.network.address import masked
 from gitops_check.sources.network.failures import REVISION, bad_url
 from gitops_check.sources.reasons import Reason
 
+_LAYER_TYPES = "reposerver.oci.layer.media.types"
+
 
 def check_chart_registry(url: str) -> None:
     """Argo CD runs `helm pull oci://URL/CHART` with the URL exactly as it is written."""
@@ -38,15 +40,15 @@ def check_tag(tag: str, revision: str) -> None:
 
 
 def check_layer(artifact: Artifact, title: str, access: Access) -> None:
-    if artifact.layer_type not in access.settings.layer_media_types:
-        # The registry wrote it.
-        kind = artifact.layer_type[:100]
-        raise Failure(
-            "render-failed",
-            f"{title} has a layer of type {kind!r}, which Argo CD is not set to unpack",
-            "push it as application/vnd.oci.image.layer.v1.tar+gzip, "
-            "or add its type to reposerver.oci.layer.media.types in argocd-cmd-params-cm",
-            certain=access.complete or access.settings_known,
-            reason=Reason.LAYER_TYPE,
-            facts=(kind,),
-        )
+    """The repo-server unpacks only the media types in a list, which is one of its settings."""
+    if artifact.layer_type in access.settings.layer_media_types:
+        return
+    # The registry wrote it, so it may have any length.
+    kind = artifact.layer_type[:100]
+    certain = access.complete or access.settings_known or _LAYER_TYPES in access.settings.data
+    message = f"{title} has a layer of type {kind!r}, which Argo CD unpacks only if {_LAYER_TYPES} lists it"
+    hint = "push it as application/vnd.oci.image.layer.v1.tar+gzip, or list its type in argocd-cmd-params-cm"
+    if not certain:
+        listed = ",".join([*access.settings.layer_media_types, kind])
+        hint += f"; if it is listed there, add settings: {{{_LAYER_TYPES}: {listed!r}}} to .gitops-check.yaml"
+    raise Failure("render-failed", message, hint, certain, reason=Reason.LAYER_TYPE, facts=(kind,))

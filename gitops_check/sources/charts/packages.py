@@ -95,7 +95,8 @@ class Packages:
     def download(self, url: str, access: Access) -> bytes:
         if not (address := parse_address(url)) or address.scheme not in ("http", "https"):
             message = f'"{masked(url)}" is not an HTTP URL'
-            raise failures.bad_url(Reason.URL_UNSUPPORTED, masked(url), message, None, certain=False)
+            hint = f"commit the file to Git, or {failures.ASK_ARGOCD}"
+            raise failures.bad_url(Reason.URL_UNSUPPORTED, masked(url), message, hint, certain=False)
         # As in Argo CD, no Secret applies.
         remote = Remote(address, Credentials(), access, self._server)
 
@@ -103,7 +104,7 @@ class Packages:
             response = self._http.request(remote, url, limit=limits.FILE_BYTES)
             if response.status in (404, 410):
                 message = f"{address.shown} does not exist (HTTP {response.status})"
-                raise failures.bad_url(Reason.DOWNLOAD_MISSING, address.shown, message, None)
+                raise failures.bad_url(Reason.DOWNLOAD_MISSING, address.shown, message, "correct the URL")
             if response.status != 200:
                 raise failures.http_status(address, response.status)
             # A /blob/ URL is always a page about the file. Any other page may be a maintenance or login page.
@@ -168,7 +169,8 @@ class Packages:
         if not (address := parse_address(url)) or address.scheme not in ("http", "https"):
             # Argo CD's Helm may have a plugin for s3:// and the like.
             message = f'"{masked(url)}" is not an http, https or OCI address, so its charts cannot be fetched'
-            raise failures.bad_url(Reason.URL_UNSUPPORTED, masked(url), message, None, certain=False)
+            hint = f"commit the chart to Git, or {failures.ASK_ARGOCD}"
+            raise failures.bad_url(Reason.URL_UNSUPPORTED, masked(url), message, hint, certain=False)
         credentials = self._user.for_repository(url) if self._user else secret
         remote = Remote(address, credentials, access, self._server, bool(secret.data))
         if not secret.has_login and credentials_for(url, replace(access, repositories=access.withheld)).has_login:

@@ -91,7 +91,8 @@ class Registries:
         manifest = response.json()
         if not list_at(manifest, "layers") or (name.startswith("sha256:") and name != digest):
             why = f"{name} is not an artifact with layers"
-            raise failures.trouble(remote.address, Reason.UNEXPECTED_ANSWER, why, None)
+            hint = "check that it names a chart or an artifact, and not an image index"
+            raise failures.trouble(remote.address, Reason.UNEXPECTED_ANSWER, why, hint)
         return Artifact(name, digest, *_content(manifest, f"{_shown(remote)}:{name}"))
 
     def _lacks_only_the_tag(self, remote: Remote, name: str) -> bool:
@@ -145,7 +146,7 @@ class Registries:
         # The registry names its token service, which is often another host. The login must not go there without TLS.
         if not (realm := terms.get("realm", "")).startswith(("https://", f"{address.scheme}://")):
             why = "the registry's token service does not use TLS"
-            raise failures.trouble(address, Reason.LOGIN_UNUSABLE, why, None)
+            raise failures.trouble(address, Reason.LOGIN_UNUSABLE, why, "give the token service an https URL")
         query = urlencode({"service": terms.get("service", ""), "scope": f"repository:{_repository(remote)}:pull"})
         url = f"{realm}{'&' if '?' in realm else '?'}{query}"
         response = self._http.request(remote, url, authorization=authorization, limit=limits.MB)

@@ -169,12 +169,14 @@ class GitClient:
 
     @cached_property
     def _http(self) -> "Http":
+        # urllib3 and ssl are slow to load, and git itself makes most requests.
         from gitops_check.sources.network.http import Http
 
         return Http(self._hosts, self._runner.seconds)
 
     @cached_property
     def _github_apps(self) -> "GitHubApps":
+        # cryptography is slow to load.
         from gitops_check.sources.git.github_app import GitHubApps
 
         return GitHubApps(self._http)

@@ -43,7 +43,8 @@ def user_environment() -> dict[str, str]:
 
 def too_large(path: str) -> Failure:
     message = f"{path} is larger than {limits.RENDER_BYTES // limits.MB} MB"
-    return Failure("render-failed", message, certain=False, file=path, reason=Reason.TOO_LARGE)
+    hint = "split the file, or move it out of the source's folder"
+    return Failure("render-failed", message, hint, certain=False, file=path, reason=Reason.TOO_LARGE)
 
 
 def unless_pointer(path: str, data: bytes) -> bytes:

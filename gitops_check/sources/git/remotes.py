@@ -87,7 +87,7 @@ class Remotes:
             done = self._client.fetch(remote, folder, [f"--depth={depth}", "--filter=tree:0"], refspecs)
             if done.status:
                 why = "the server does not give out that history"
-                raise failures.trouble(remote.address, Reason.HISTORY_WITHHELD, why, None)
+                raise failures.trouble(remote.address, Reason.HISTORY_WITHHELD, why, "name a branch or a tag")
             yield self._client.objects(folder)
 
     def _read(self, remote: Remote, target: Target) -> Tree:

@@ -107,7 +107,7 @@ def _open(folder: Path, offline: bool) -> tuple[Clone | None, str]:
         return None, ""
     why = done.stderr.partition("\n")[0].removeprefix("fatal: ")
     remedy = re.search(r"git config --global --add safe\.directory .*", done.stderr)
-    hint = f"if you trust it, run {remedy[0]}" if remedy else None
+    hint = f"if you trust it, run {remedy[0]}" if remedy else "run git status there, and fix what it reports"
     raise Failure(
         "repo-missing", f"git cannot read the checkout: {why}", hint, False, reason=Reason.CHECKOUT_UNREADABLE
     )

@@ -60,7 +60,8 @@ class _Files:
         if listing.status:
             why = listing.stderr.strip().rpartition("\n")[2].removeprefix("fatal: ")
             message = f"git cannot list the files of {objects.folder}: {why}"
-            raise Failure("repo-missing", message, certain=False, reason=Reason.CHECKOUT_UNREADABLE)
+            hint = "run git status there, and fix what it reports"
+            raise Failure("repo-missing", message, hint, certain=False, reason=Reason.CHECKOUT_UNREADABLE)
         changed, submodules = set(), {}
         for line in os.fsdecode(listing.stdout).split("\0")[:-1]:
             if (state := line[0]) == "?":
@@ -122,5 +123,5 @@ class _Files:
                 raise too_large(path)
             return unless_pointer(path, file.read_bytes())
         except OSError as error:
-            message = f"{path}: {error.strerror}"
-            raise Failure("render-failed", message, certain=False, file=path, reason=Reason.FILE_UNREADABLE) from None
+            message, hint = f"{path}: {error.strerror}", "make the file readable, and check again"
+            raise Failure("render-failed", message, hint, False, file=path, reason=Reason.FILE_UNREADABLE) from None

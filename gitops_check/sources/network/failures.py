@@ -6,6 +6,8 @@ from gitops_check.sources.reasons import Reason
 
 URL = ("repoURL",)
 REVISION = ("targetRevision",)
+# The last resort, for a source that Argo CD may be able to fetch and we never will.
+ASK_ARGOCD = "have Argo CD render it, with argocd app manifests"
 
 
 def offline(what: str) -> Failure:
@@ -21,7 +23,7 @@ def unreachable(address: Address, why: str) -> Failure:
     return Failure("repo-missing", message, hint, False, URL, cause=cause, reason=Reason.UNREACHABLE, facts=facts)
 
 
-def trouble(address: Address, reason: Reason, why: str, hint: str | None = "try again later") -> Failure:
+def trouble(address: Address, reason: Reason, why: str, hint: str = "try again later") -> Failure:
     """Something went wrong that says nothing about the source."""
     message, cause = f"{address.shown} was not fetched: {why}", f"{address.server}: {why}"
     return Failure("repo-missing", message, hint, False, URL, cause=cause, reason=reason, facts=(address.server,))
@@ -57,6 +59,6 @@ def no_tls(address: Address) -> Failure:
     return trouble(address, Reason.TLS_FAILED, "the TLS handshake failed", hint)
 
 
-def bad_url(reason: Reason, url: str, message: str, hint: str | None, *, certain: bool = True) -> Failure:
+def bad_url(reason: Reason, url: str, message: str, hint: str, *, certain: bool = True) -> Failure:
     """A fault in repoURL itself. `url` holds no secret."""
     return Failure("repo-missing", message, hint, certain, URL, reason=reason, facts=(url,))

@@ -125,7 +125,7 @@ class Http:
                 body += chunk
                 if len(body) > limit:
                     why = f"the answer is larger than {limit // limits.MB} MB"
-                    raise failures.trouble(remote.address, Reason.TOO_LARGE, why, None)
+                    raise failures.trouble(remote.address, Reason.TOO_LARGE, why, failures.ASK_ARGOCD)
                 if time.monotonic() > deadline:
                     why = f"the download did not finish in {self._seconds:g} s"
                     raise failures.trouble(remote.address, Reason.INTERRUPTED, why)
@@ -198,9 +198,8 @@ def _web_address(remote: Remote, url: str, relative: str = "") -> Address:
     except ValueError:
         address = None
     if not address or address.scheme not in ("http", "https"):
-        raise failures.trouble(
-            remote.address, Reason.UNEXPECTED_ANSWER, "it leads to something other than an HTTP address", None
-        )
+        why = "it leads to something other than an HTTP address"
+        raise failures.trouble(remote.address, Reason.UNEXPECTED_ANSWER, why, "check the URL")
     return address
 
 
@@ -212,6 +211,7 @@ def _proxy_for(remote: Remote, address: Address) -> str:
     elif address.is_loopback:
         return ""
     if proxy and exempt:
+        # requests is slow to load, and only a proxy with exceptions needs it.
         from requests.utils import should_bypass_proxies
 
         return "" if should_bypass_proxies(address.origin, exempt) else proxy
@@ -255,6 +255,5 @@ def _explain(remote: Remote, address: Address, error: Exception | None) -> Failu
         return failures.unreachable(address, "the connection timed out")
     if isinstance(error, exceptions.ProtocolError):
         return failures.trouble(address, Reason.INTERRUPTED, "the connection broke off")
-    return failures.trouble(
-        address, Reason.REQUEST_FAILED, "the request could not be made", "check the URL, certificates and proxy"
-    )
+    hint = "check the URL, certificates and proxy"
+    return failures.trouble(address, Reason.REQUEST_FAILED, "the request could not be made", hint)

@@ -39,7 +39,7 @@ class Remote:
     config: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     # Argo CD fetches it by running git or helm, which also use any login that is mounted into the repo-server.
     may_use_mounted_login: bool = False
-    # Why Argo CD does not use a Secret that seems to be meant for it. It is the hint if the login is refused.
+    # Why Argo CD does not use a Secret that seems to be meant for it. It becomes the hint of a refusal.
     unused_secret: str = ""
 
     @cached_property
@@ -84,17 +84,22 @@ class Remote:
     def refused(self, *, certain: bool = True) -> Failure:
         """The server wants another login. Hosts say the same of a repository that does not exist."""
         url, server = self.address.shown, self.address.server
+        if self.unused_secret:
+            message = f"{url} needs a login, and Argo CD does not use the Secret that has one"
+            return bad_url(Reason.SECRET_UNUSED, url, message, self.unused_secret, certain=certain and self.is_argocd)
         if certain and self.is_argocd:
             message = f"{url} does not exist, or Argo CD's credentials do not open it"
-            hint = self.unused_secret or "correct the URL, or add or fix its repository Secret"
+            hint = "correct the URL, or add or fix its repository Secret"
             return bad_url(Reason.LOGIN_REFUSED, url, message, hint)
         hint = f"check the URL, or log in to {server} with git or helm"
         if self.server:
-            hint = "check the URL; the webhook can only log in with a password, token or key from Argo CD's Secrets"
+            hint = (
+                "check the URL, or give it a repository Secret with a password, token or key that the webhook can read"
+            )
         return Failure(
             "repo-missing",
             f"{url} is private or does not exist",
-            self.unused_secret or hint,
+            hint,
             certain=False,
             field=URL,
             cause=f"{server} refused the login",

@@ -240,6 +240,12 @@ about: Before a digest, the tag is ignored.
 source: {repoURL: "oci://<host:oci>/<id>", targetRevision: "v9@<digest>"}
 artifacts: [{server: oci, tag: v1, files: {web/a.yaml: <config-map a>}}]
 ---
+id: oci-layer-type
+about: Flux's layer type is not in Argo CD's list.
+errors: [render-failed]
+source: {repoURL: "oci://<host:oci>/<id>", targetRevision: "v1"}
+artifacts: [{server: oci, tag: v1, files: {web/a.yaml: <config-map a>}, options: {media_type: application/vnd.cncf.flux.content.v1.tar+gzip}}]
+---
 id: oci-plus
 about: A + in the revision of an oci:// source.
 errors: [revision-missing]
