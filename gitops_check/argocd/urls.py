@@ -90,7 +90,7 @@ def redact(text: str) -> str:
 
 def redact_url(url: str) -> str:
     """As `redact`, for a value that is one URL. Its password may then hold a space too."""
-    return redact(re.sub(r"^(\s*[\w+.-]+://[^\s/:@]*):[^/@]*\s[^/]*@", r"\1:@", url))
+    return redact(re.sub(r"^(\s*[\w+.-]+://[^\s/:@]*):[^/@\s]*\s[^/]*@", r"\1:@", url))
 
 
 def _redacted(url: re.Match[str]) -> str:
