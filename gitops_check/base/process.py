@@ -60,7 +60,7 @@ class Supervisor(Protocol):
     # How long the work has run, without its pauses.
     seconds: float
 
-    def tool_started(self, group: int) -> None: ...
+    def tool_started(self, name: str, group: int) -> None: ...
 
     def tool_ended(self) -> None:
         """Raises if the scheduler has stopped the work."""
@@ -139,7 +139,7 @@ class Runner:
             min(self.output_bytes, supervisor.output_bytes),
         )
         limited = replace(self, memory_bytes=memory, output_bytes=output)
-        supervisor.tool_started(process.pid)
+        supervisor.tool_started(name, process.pid)
         try:
             return limited._finish(process, stdin, name, rule, lambda: supervisor.seconds)
         finally:
@@ -177,8 +177,7 @@ class Runner:
                 rule, name, f"wrote more than {round(self.output_bytes / limits.MB, 1):g} MB", _TOO_MUCH
             )
         if process.returncode and _OUT_OF_MEMORY.search(text):
-            problem = f"needed more than {self.memory_bytes // limits.MB} MB of memory"
-            raise ProcessReason.MEMORY_LIMIT.failure(rule, name, problem, _TOO_MUCH)
+            raise out_of_memory(rule, name, self.memory_bytes)
         if process.returncode < 0:
             raise ProcessReason.KILLED.failure(rule, name, f"was ended by signal {-process.returncode}")
         return Output(process.returncode, bytes(stdout), text)
@@ -188,6 +187,12 @@ def not_installed(name: str, rule: str) -> Failure:
     cause = f"{name} is not installed"
     hint = f"install it and put it on PATH: {_INSTALL[name]}" if name in _INSTALL else "install it and put it on PATH"
     return Failure(rule, cause, hint, certain=False, cause=cause, reason=ProcessReason.NOT_INSTALLED, facts=(name,))
+
+
+def out_of_memory(rule: str, name: str, limit: int) -> Failure:
+    return ProcessReason.MEMORY_LIMIT.failure(
+        rule, name, f"needed more than {limit // limits.MB} MB of memory", _TOO_MUCH
+    )
 
 
 def running_groups() -> set[int]:

@@ -11,6 +11,7 @@ from gitops_check.facts.context import Context
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.render.renderer import Renderer
 from gitops_check.render.result import Target
+from gitops_check.render.timely import TimelyRenderer
 from gitops_check.sources.access import Access
 
 # Is told how many Applications have been rendered, and how many are known so far.
@@ -23,12 +24,15 @@ class ApplicationRenderer:
 
     renderer: Renderer
     context: Context
+    # At admission it stands in for the renderer, so that no source is waited for past the deadline.
+    timely: TimelyRenderer | None = None
 
     def render(self, application: Application, *, wanted: bool = True) -> RenderedApplication:
         if not wanted:
             return RenderedApplication.not_attempted(application, self.context)
         target = self.target(application.project, self.context.cluster_of(application))
-        return RenderedApplication.of(application, self.renderer.render(application, target), self.context)
+        renders = (self.timely or self.renderer).render(application, target)
+        return RenderedApplication.of(application, renders, self.context)
 
     def render_if_permitted(self, application: Application) -> RenderedApplication:
         """For a stored Application that is not being checked itself."""

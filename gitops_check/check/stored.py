@@ -15,6 +15,7 @@ from gitops_check.facts.config import Config
 from gitops_check.facts.context import Context
 from gitops_check.facts.declaration import Declaration
 from gitops_check.render.renderer import Renderer
+from gitops_check.render.timely import TimelyRenderer
 from gitops_check.state.applications import StoredApplication
 from gitops_check.state.instance import Instance
 
@@ -35,15 +36,21 @@ class StoredChecker:
             latest = self._latest = (instance, Context(configured, self.config, unknowns_of_cluster(configured)))
         return latest[1]
 
-    def check(self, declarations: Sequence[Declaration], context: Context, redacted: Collection[str] = ()) -> Result:
-        """`redacted` are the ids of those that a snapshot has left values out of, and that cannot be rendered."""
-        renderer, done = ApplicationRenderer(self.renderer, context), itertools.count(1)
+    def check(
+        self,
+        declarations: Sequence[Declaration],
+        context: Context,
+        unrendered: Collection[str] = (),
+        timely: TimelyRenderer | None = None,
+    ) -> Result:
+        """`unrendered` are the ids of those not to render, such as the ones that a snapshot left values out of."""
+        renderer, done = ApplicationRenderer(self.renderer, context, timely), itertools.count(1)
         candidates: dict[Declaration, Candidate] = {}
 
         def render(declaration: Declaration) -> None:
             application = declaration.application
             screening = screen(application, context)
-            rendered = renderer.render(application, wanted=screening.may_fetch and application.id not in redacted)
+            rendered = renderer.render(application, wanted=screening.may_fetch and application.id not in unrendered)
             candidates[declaration] = Candidate(declaration, screening, rendered)
 
         def advance() -> None:

@@ -51,6 +51,8 @@ class Reason(StrEnum):
     CHART_MISSING = auto()
     CHART_FAILS = auto()
     TEMPLATE_FAILS = auto()
+    # Unlike TEMPLATE_FAILS, no values could change it.
+    TEMPLATE_SYNTAX = auto()
     RELEASE_NAME = auto()
     PARAMETER_INVALID = auto()
     VALUES_INVALID = auto()

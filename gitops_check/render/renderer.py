@@ -8,14 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from gitops_check.argocd.application import Application, Source
-from gitops_check.argocd.urls import repository_id
 from gitops_check.base.cache import Cache
 from gitops_check.base.capacity import Capacity
 from gitops_check.base.demand import setting
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
 from gitops_check.manifests.manifest import Manifest
-from gitops_check.manifests.shapes import map_at, text_at
+from gitops_check.manifests.shapes import Json, map_at, text_at
 from gitops_check.render.detection import detect, with_overrides, without_empty_tools
 from gitops_check.render.directory import render_directory
 from gitops_check.render.helm.values import values_of
@@ -45,17 +44,28 @@ class Renderer:
 
     def render(self, application: Application, target: Target) -> list[Rendered]:
         """One result for each of application.sources."""
-        results = [self._source(application, source, target) for source in application.sources]
-        if results and results[0].source.field[-1] == "syncSource":
-            return [self._hydrated(application, results[0], target)]
-        return _without_follow_ons(results)
+        return without_follow_ons([self.render_source(application, source, target) for source in application.sources])
+
+    def render_source(self, application: Application, source: Source, target: Target) -> Rendered:
+        rendered = self._source(application, source, target)
+        return self._hydrated(application, rendered, target) if source.field[-1] == "syncSource" else rendered
 
     def render_entry(
-        self, tree: Tree, path: str, target: Target, *, values: Sequence[bytes] = (), sets: Sequence[str] = ()
+        self,
+        tree: Tree,
+        path: str,
+        target: Target,
+        *,
+        values: Sequence[bytes] = (),
+        sets: Sequence[str] = (),
+        options: Json | None = None,
     ) -> Rendered:
-        """A chart or kustomization that the user named, with the content of each --values and each --set."""
+        """A chart or kustomization that the user named, with the content of each --values and each --set.
+
+        `options` are further fields of the source, such as `directory`.
+        """
         name = re.sub(r"[^a-z0-9]+", "-", posixpath.basename(path).lower())[:53].strip("-") or "root"
-        source = Source({"path": path or "."})
+        source = Source({"path": path or ".", **(options or {})})
         request = Request(target, source, name, name, target.argocd_namespace, entry=True, values=values, sets=sets)
 
         def work(job: Job) -> tuple[Manifest, ...]:
@@ -102,8 +112,7 @@ class Renderer:
         learnt = Learnt(request.source)
         manifests: tuple[Manifest, ...] = ()
         failure = None
-        source = request.source
-        self._turns.asked(tenant := Tenant(request.project, repository_id(source.url), source.path or source.chart))
+        self._turns.asked(tenant := Tenant.of(request.project, request.source))
         try:
             with setting(TENANT, tenant):
                 manifests = work(Job(request, self._services, learnt))
@@ -145,7 +154,7 @@ def _presentable(failure: Failure) -> Failure:
     return replace(failure, message=message, hint=hint, facts=tuple(map(one_line, failure.facts)))
 
 
-def _without_follow_ons(results: list[Rendered]) -> list[Rendered]:
+def without_follow_ons(results: list[Rendered]) -> list[Rendered]:
     """One cause, one failure: a chart says nothing of a ref that has already failed."""
     if not any(result.failure and result.source.ref and not result.tree for result in results):
         return results

@@ -7,9 +7,11 @@ from typing import Protocol
 from gitops_check import __version__
 from gitops_check.base import limits, process, sandbox
 from gitops_check.base.cache import Cache
+from gitops_check.base.capacity import Capacity
 from gitops_check.check.checker import Checker
 from gitops_check.facts.config import Config
 from gitops_check.render.renderer import Renderer
+from gitops_check.render.scheduling.fair import FairTurns
 from gitops_check.sources.fetcher import Fetcher
 from gitops_check.state.api import Api
 from gitops_check_webhook import logs, metrics
@@ -41,8 +43,10 @@ class Replica:
         self._draining = draining
         api = Api.connect(options.kubeconfig)
         namespace, settings = options.namespace or argocd_namespace, config.webhook
-        cache, runner = Cache(options.cache_dir, settings.cache_megabytes * limits.MB), process.Runner(isolate=True)
-        checker = Checker(Renderer(Fetcher(cache, runner, server=True), cache, runner), config)
+        cache, self._capacity = Cache(options.cache_dir, settings.cache_megabytes * limits.MB), Capacity.detect()
+        runner = process.Runner(isolate=True, memory_bytes=self._capacity.tool_bytes)
+        renderer = Renderer(Fetcher(cache, runner, server=True), cache, runner, FairTurns(cache, self._capacity))
+        checker = Checker(renderer, config)
         self._cache = ClusterCache(api, argocd_namespace, secrets=settings.read_secrets, markers=settings.read_markers)
         self._validator = ApplicationValidator(api, self._cache.store, checker, namespace)
         handler = Handler(self._validator, self._cache, settings)
@@ -66,6 +70,7 @@ class Replica:
         for part in self._parts:
             part.start()
         logs.info("started", version=__version__, pid=os.getpid(), landlock=sandbox.landlock_version(), **self._facts)
+        logs.info("capacity", cores=self._capacity.cores, memory_megabytes=self._capacity.memory_bytes // limits.MB)
         if not sandbox.available():
             logs.warning("tools are not confined", reason="this kernel has no Landlock")
 

@@ -1,5 +1,6 @@
 """Finds what is wrong with one CREATE or UPDATE. A cache may admit it, but only fresh facts may deny it."""
 
+import contextlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,10 +18,16 @@ from gitops_check.facts.context import Context
 from gitops_check.facts.declaration import Declaration
 from gitops_check.facts.doubt import Doubt
 from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.render.scheduling.turns import Tenant
+from gitops_check.render.timely import TimelyRenderer
 from gitops_check.rules.ownership.resource_shared import just_admitted
+from gitops_check.rules.sources.failures import ENDS_RENDER
 from gitops_check.state.api import ApiError
 
 _UNREACHABLE = Doubt("api-server", "the API server could not be asked to confirm that", "try again")
+_NO_TIME = Doubt("deadline", "there was no time to confirm that", "try again")
+# After this share of the time, an error is confirmed and denied without the renders that are still to come.
+_LAST_CALL = 0.7
 # The rules whose verdict depends on projects and clusters.
 _PERMISSION_RULES = ("project-", "destination-")
 
@@ -35,50 +42,81 @@ class _Judged:
 
 
 class Examination:
-    """The work on one request. Another thread may read `unconfirmed` when the deadline comes."""
+    """The work on one request. Another thread may read `so_far` when the deadline comes."""
 
     def __init__(self, request: Request, new: Application, cluster: LiveCluster, checker: StoredChecker) -> None:
-        # The errors that the caches show, while they are being confirmed.
-        self.unconfirmed: Sequence[Finding] = ()
+        # What to say if there is no time left: errors that are not confirmed yet, or what a partial check found.
+        self.so_far: Sequence[Finding] = ()
         self._request, self._new, self._cluster, self._checker = request, new, cluster, checker
         self._started = time.monotonic()
+        self._last_call = self._started + _LAST_CALL * (request.deadline - self._started)
+        tenant = Tenant.of(new.project, new.sources[0]) if new.sources else Tenant(new.project)
+        self._renderer = TimelyRenderer(checker.renderer, tenant, request.deadline)
 
     def answer(self) -> Answer:
-        self._cluster.catch_up(self._new)
-        judged = self._confirmed()
-        if self._request.enforced and self._refusals(judged.result.findings):
-            return self._answer(judged, [])
-        checked = judged.result.applications[0]
-        keys = [str(key) for key in checked.resources if key.kind != "CustomResourceDefinition"]
-        rivals = self._cluster.claim(self._request, checked.cluster, keys)
-        if _has_new_owners(judged.result, keys):
+        """Raises OutOfTime."""
+        with contextlib.closing(self._renderer):
+            judged = self._settled()
+            if self._request.enforced and self._refusals(judged.result.findings):
+                return self._answer(judged, [])
+            checked = judged.result.applications[0]
+            keys = [str(key) for key in checked.resources if key.kind != "CustomResourceDefinition"]
+            if keys:
+                self._cluster.catch_up(self._new, (self._request.deadline - time.monotonic()) / 2)
+            rivals = self._cluster.claim(self._request, checked.cluster, keys)
+            if _has_new_owners(judged.result, keys):
+                judged = self._settled()
+            return self._answer(judged, self._conflicts(judged, rivals))
+
+    def _settled(self) -> _Judged:
+        """Checks again whenever a slow render ends, until all have or the answer no longer depends on them."""
+        while True:
             judged = self._confirmed()
-        return self._answer(judged, self._conflicts(judged, rivals))
+            errors = judged.result.errors
+            if not self._renderer.unfinished or (errors and self._can_deny_now(errors)):
+                self.so_far = ()
+                return judged
+            self.so_far = self.so_far or doubted(judged.result.findings, _NO_TIME)
+            self._renderer.wait(self._last_call if errors else self._request.deadline)
+
+    def _can_deny_now(self, errors: Sequence[Finding]) -> bool:
+        """A render that is still to come may clear an error: it can replace an object, or be an owner's that let go."""
+        if time.monotonic() >= self._last_call:
+            return True
+        own = [(self._new.id, source.raw) for source in self._new.sources]
+        if any((application.id, source.raw) not in own for application, source in self._renderer.unfinished):
+            return False
+        context = self._checker.context(self._cluster.instance())
+        in_spec = {finding.identity for finding in self._check(self._new, context, render=False).errors}
+        return any(finding.rule in ENDS_RENDER or finding.identity in in_spec for finding in errors)
 
     def _confirmed(self) -> _Judged:
         cached = self._checker.context(self._cluster.instance())
         result = self._check(self._new, cached)
-        if not self._refusals(result.findings):
+        self.so_far = doubted(result.errors[:1], _NO_TIME)
+        # That a render has not finished is a reason to wait for it, not to ask for it afresh.
+        if not (result.errors if self._renderer.unfinished else self._refusals(result.findings)):
             return _Judged(result)
-        self.unconfirmed = result.errors
         try:
             fresh = replace(cached, instance=self._cluster.reread(cached.instance), not_before=self._started)
             return self._afresh(fresh)
         except ApiError:
             return _Judged(replace(result, findings=doubted(result.findings, _UNREACHABLE)))
-        finally:
-            self.unconfirmed = ()
 
     def _afresh(self, context: Context) -> _Judged:
         result = self._check(self._new, context)
         parents, old = self._request.sender.parents, self._request.old
         if parents and any(finding.rule.startswith(_PERMISSION_RULES) for finding in result.errors):
-            renderer = ApplicationRenderer(self._checker.renderer, replace(context, at_admission=True))
+            renderer = ApplicationRenderer(self._checker.renderer, replace(context, at_admission=True), self._renderer)
             context = after_parents_sync(parents[0], renderer)
             result = self._check(self._new, context)
         if not old or not self._refusals(result.findings):
             return _Judged(result)
-        brought = introduced(self._before(old, context), result)
+        # Errors that were found with no render can be compared with no render.
+        before = (
+            self._before(old, context) if result.applications[0].renders else self._check(old, context, render=False)
+        )
+        brought = introduced(before, result)
         kept = tuple(finding for finding in result.findings if finding not in brought and finding.severity != "warning")
         return _Judged(replace(result, findings=tuple(found for found in result.findings if found not in kept)), kept)
 
@@ -95,9 +133,10 @@ class Examination:
         )
         return replace(before, hidden=tuple(hidden))
 
-    def _check(self, application: Application, context: Context) -> Result:
+    def _check(self, application: Application, context: Context, *, render: bool = True) -> Result:
         declaration = Declaration.of_stored(application, self._request.sender)
-        return self._checker.check([declaration], replace(context, at_admission=True))
+        unrendered = () if render else (application.id,)
+        return self._checker.check([declaration], replace(context, at_admission=True), unrendered, self._renderer)
 
     def _conflicts(self, judged: _Judged, rivals: Mapping[str, Sequence[str]]) -> list[Finding]:
         """With the Applications that were admitted first and are not stored yet."""

@@ -35,8 +35,8 @@ class LiveCluster(Protocol):
     def reread(self, instance: Instance) -> Instance:
         """As the API server has it now. Raises ApiError."""
 
-    def catch_up(self, application: Application) -> None:
-        """Gives the index a chance to learn what this Application's likeliest rivals own."""
+    def catch_up(self, application: Application, seconds: float) -> None:
+        """Gives the index up to that long to learn what this Application's likeliest rivals own."""
 
     def claim(self, request: Request, cluster: str, keys: Sequence[str]) -> Mapping[str, Sequence[str]]:
         """Claims resources for the request. Gives those that Applications not yet stored have claimed before it."""

@@ -96,7 +96,8 @@ def _bad_template(job: Job, chart: Chart, error: str, place: re.Match[str], look
     elif _follows_lookup(before, path or place[1], lookups) and "parse error" not in error:
         hint = _LOOKUP
     message = f"the chart fails at {path or place[1]}:{place[2]}: {cause}"
-    return Reason.TEMPLATE_FAILS.failure(message, hint, facts=facts, file=path, line=int(place[2]) if path else None)
+    reason = Reason.TEMPLATE_SYNTAX if error.startswith("parse error") else Reason.TEMPLATE_FAILS
+    return reason.failure(message, hint, facts=facts, file=path, line=int(place[2]) if path else None)
 
 
 def _meant_for_application_set(before: list[str], cause: str) -> bool:

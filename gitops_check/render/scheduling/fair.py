@@ -16,7 +16,7 @@ from gitops_check.base.cache import Cache
 from gitops_check.base.capacity import Capacity
 from gitops_check.base.demand import DEMAND, setting
 from gitops_check.base.failure import Failure
-from gitops_check.render.reasons import Reason
+from gitops_check.render.reasons import RULE, Reason
 from gitops_check.render.scheduling import memory
 from gitops_check.render.scheduling.broken_limits import BrokenLimits
 from gitops_check.render.scheduling.shares import Shares
@@ -142,6 +142,10 @@ class FairTurns(Turns):
 
     def _keep_under_ceiling(self, own: int, tools: Counter[int]) -> None:
         sizes = {turn: tools[turn.group] for turn in self._turns if turn.group}
+        for turn, size in sizes.items():
+            # The kernel's limit on a process lets one large allocation of Go's through, and knows nothing of children.
+            if size > turn.memory_bytes and turn.started:
+                turn.stop(process.out_of_memory(RULE, turn.tool, turn.memory_bytes))
         dying = sum(sizes.pop(turn) for turn in list(sizes) if turn.state is State.STOPPED)
         self._free_bytes = self._capacity.ceiling_bytes - own - tools.total() + dying
         alone = len(sizes) == 1

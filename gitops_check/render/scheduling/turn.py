@@ -42,7 +42,8 @@ class Turn:
         self.starts = 0
         # What it is expected to need, if it was stopped for lack of memory before.
         self.needs_bytes = 0
-        # The process group of the tool that it is running, if it is running one.
+        # The name and process group of the tool that it is running, if it is running one.
+        self.tool = ""
         self.group: int | None = None
         self._error: Exception = Preempted()
         self._lock = threading.Lock()
@@ -78,9 +79,9 @@ class Turn:
         self.state, self.seconds = State.WAITING, 0.0
         self._decided.clear()
 
-    def tool_started(self, group: int) -> None:
+    def tool_started(self, name: str, group: int) -> None:
         with self._lock:
-            self.group = group
+            self.tool, self.group = name, group
             self._signal()
         # If memory does run out, the kernel should take the tool and not the webhook.
         with contextlib.suppress(OSError), open(f"/proc/{group}/oom_score_adj", "w") as score:

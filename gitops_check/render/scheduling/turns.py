@@ -5,6 +5,9 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 
+from gitops_check.argocd.application import Source
+from gitops_check.argocd.urls import repository_id
+
 T = TypeVar("T")
 
 
@@ -14,6 +17,10 @@ class Tenant(NamedTuple):
     project: str = ""
     repository: str = ""
     folder: str = ""
+
+    @classmethod
+    def of(cls, project: str, source: Source) -> "Tenant":
+        return cls(project, repository_id(source.url), source.path or source.chart)
 
 
 TENANT = ContextVar("tenant", default=Tenant())  # noqa: B039 (it is immutable)

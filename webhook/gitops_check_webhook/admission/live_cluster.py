@@ -34,8 +34,8 @@ class ReviewCluster:
     def reread(self, instance: Instance) -> Instance:
         return reread(self.api, instance)
 
-    def catch_up(self, application: Application) -> None:
-        self.indexer.catch_up(application)
+    def catch_up(self, application: Application, seconds: float) -> None:
+        self.indexer.catch_up(application, seconds)
 
     def claim(self, request: Request, cluster: str, keys: Sequence[str]) -> Mapping[str, Sequence[str]]:
         new = request.new

@@ -1,0 +1,133 @@
+"""Renders for a request that has a deadline, and so must not be stuck behind one slow source."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
+
+from gitops_check.argocd.application import Application, Source
+from gitops_check.base.demand import DEMAND
+from gitops_check.base.threads import Background
+from gitops_check.render.reasons import Reason
+from gitops_check.render.renderer import Renderer, without_follow_ons
+from gitops_check.render.result import Rendered, Target
+from gitops_check.render.scheduling.late import LateRenders
+from gitops_check.render.scheduling.turns import Tenant
+
+# How long a check waits for a source before it sees what can be decided without it.
+_PATIENCE_SECONDS = 1.0
+_SOURCES_AT_ONCE = 8
+# Judging this many objects keeps the interpreter busy for long enough that other requests would notice.
+_MANY_OBJECTS = 500
+
+_late = LateRenders()
+_large_lanes: WeakValueDictionary[tuple[str, ...], threading.Semaphore] = WeakValueDictionary()
+_large_lanes_lock = threading.Lock()
+
+
+class OutOfTime(Exception):
+    """The deadline has passed, so nobody is waiting for the answer."""
+
+
+@dataclass(eq=False)
+class _Attempt:
+    """One source, being rendered for one target."""
+
+    application: Application
+    source: Source
+    target: Target
+    # None if the tenant has too many late renders to be given another.
+    work: Background[Rendered] | None = None
+    finished: bool = False
+
+
+class TimelyRenderer:
+    """Renders each source in a thread of its own, and reports one that takes long as not finished.
+
+    The work goes on. The caller can wait for it and ask again, and after the deadline it still fills the cache for a
+    retry. One instance serves one request, in one thread.
+    """
+
+    def __init__(self, renderer: Renderer, tenant: Tenant, deadline: float) -> None:
+        self._renderer, self._tenant, self._deadline = renderer, tenant, deadline
+        self._attempts: dict[tuple[str, str, object], list[_Attempt]] = {}
+        self._unfinished: list[_Attempt] = []
+        self._progress = threading.Condition()
+        self._lane: threading.Semaphore | None = None
+
+    def render(self, application: Application, target: Target) -> list[Rendered]:
+        attempts: list[_Attempt] = []
+        for start in range(0, len(application.sources), _SOURCES_AT_ONCE):
+            attempts += self._attempt_all(application, application.sources[start : start + _SOURCES_AT_ONCE], target)
+        results = [self._result(attempt) for attempt in attempts]
+        if not self._lane and sum(len(result.manifests) for result in results) > _MANY_OBJECTS:
+            self._enter_lane()
+        return without_follow_ons(results)
+
+    @property
+    def unfinished(self) -> list[tuple[Application, Source]]:
+        """The sources that have been reported as not finished since the last wait."""
+        return [(attempt.application, attempt.source) for attempt in self._unfinished]
+
+    def wait(self, until: float) -> None:
+        """Returns when one of the unfinished sources has finished, or at that time."""
+        with self._progress:
+            self._progress.wait_for(lambda: any(late.finished for late in self._unfinished), until - time.monotonic())
+        self._unfinished = []
+        if time.monotonic() >= self._deadline:
+            raise OutOfTime
+
+    def close(self) -> None:
+        if self._lane:
+            self._lane.release()
+
+    def _attempt_all(self, application: Application, sources: Sequence[Source], target: Target) -> list[_Attempt]:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise OutOfTime
+        attempts, new = [], []
+        for source in sources:
+            earlier = self._attempts.setdefault((application.id, application.fingerprint, source.field), [])
+            if not (attempt := next((known for known in earlier if known.target == target), None)):
+                earlier.append(attempt := self._start(_Attempt(application, source, target)))
+                new.append(attempt)
+            attempts.append(attempt)
+        with self._progress:
+            self._progress.wait_for(lambda: all(one.finished for one in new), min(_PATIENCE_SECONDS, left / 4))
+        return attempts
+
+    def _start(self, attempt: _Attempt) -> _Attempt:
+        tenant, demand = Tenant.of(attempt.application.project, attempt.source), DEMAND.get()
+
+        def work() -> Rendered:
+            try:
+                return self._renderer.render_source(attempt.application, attempt.source, attempt.target)
+            finally:
+                _late.end(tenant, demand)
+                with self._progress:
+                    attempt.finished = True
+                    self._progress.notify_all()
+
+        if _late.begin(tenant, demand):
+            attempt.work = Background(work, "render")
+        return attempt
+
+    def _result(self, attempt: _Attempt) -> Rendered:
+        if attempt.work and attempt.finished:
+            return attempt.work.result()
+        if attempt.work:
+            self._unfinished.append(attempt)
+            message = "the check did not finish before its deadline"
+            hint = "the work goes on, so try again shortly, or run kubectl gitops-check"
+        else:
+            message, hint = "many earlier renders of this repository have not finished yet", "try again in a minute"
+        failure = Reason.NOT_FINISHED.failure(message, hint, certain=False, cause=message)
+        return Rendered(attempt.source, failure=failure)
+
+    def _enter_lane(self) -> None:
+        """A repository's large Applications are judged one at a time, so they take one share of the interpreter."""
+        with _large_lanes_lock:
+            lane = _large_lanes.setdefault(self._tenant[:2], threading.Semaphore())
+        if not lane.acquire(timeout=max(0, self._deadline - time.monotonic())):
+            raise OutOfTime
+        self._lane = lane
