@@ -4,8 +4,11 @@ import copy
 import gzip
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass, field
+
+import yaml
 
 from gitops_check.base.cache import Cache
 from gitops_check.base.process import Runner
@@ -149,6 +152,7 @@ def ask_plugin(kube, folder, objects_by_case, authorities_file):
     trust = dict.fromkeys(("SSL_CERT_FILE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE"), str(authorities_file))
     done = run(
         *("gitops-check", "--kubeconfig", kube.kubeconfig, "--cache-dir", f"{folder}-cache", "-o", "json"),
+        *("-o", f"yaml={folder}.yaml"),
         *sorted(path.name for path in folder.iterdir()),
         check=False,
         cwd=folder,
@@ -161,4 +165,7 @@ def ask_plugin(kube, folder, objects_by_case, authorities_file):
             opinions.on(name).note(finding["rule"], finding["severity"], finding["message"])
     for app in report["applications"]:
         opinions.on(app["name"]).resources[app["name"]] = sorted(app["resources"])
+    for document in re.split("(?m)^---$", folder.with_name(f"{folder.name}.yaml").read_text()):
+        if named := re.search(r"^# Application: \S+?/(\S+)", document, re.MULTILINE):
+            opinions.on(named[1]).bodies.setdefault(named[1], []).append(comparable(yaml.safe_load(document)))
     return opinions

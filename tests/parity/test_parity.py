@@ -82,7 +82,8 @@ def _install(argocd, instance, made):
     applications = [each for each in made if each["kind"].startswith("Application")]
     if others := [each for each in made if each not in applications]:
         kube.apply(*others)
-    kube.apply(*applications)
+    # A client-side apply would drop the nulls in a valuesObject, which the plugin reads from the files.
+    kube.kubectl("create", "-f", "-", input=objects.dump(*applications))
     judges.await_verdicts(argocd)
     if instance != "default":
         # Argo CD may have seen an Application before the settings.
@@ -116,5 +117,7 @@ def test_the_engine_and_the_plugin_agree_with_argo_cd(case, trial):
     for opinion in judged:
         assert opinion.resources == argocd.resources
     for name, bodies in argocd.bodies.items():
-        theirs, ours = _by_identity(bodies), _by_identity(engine.bodies[name])
-        assert {identity: ours.get(identity) for identity in theirs} == theirs
+        # The plugin's objects are those of -o yaml.
+        for opinion in judged:
+            theirs, ours = _by_identity(bodies), _by_identity(opinion.bodies.get(name, ()))
+            assert {identity: ours.get(identity) for identity in theirs} == theirs
