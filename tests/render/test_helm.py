@@ -166,17 +166,22 @@ def test_a_failure_that_does_not_depend_on_the_cluster_is_certain(render):
     assert render(chart(template, declaration="kubeVersion: '>=1.30.0'")).failure.certain
 
 
-def test_a_lock_that_helm_wrote_holds_back_a_range_until_the_declaration_changes(render, charts, tmp_path):
-    rest = ", tags: [a], condition: base.enabled, import-values: [{parent: a, child: b}]"
-    files = needing(charts.url, ">=1.0.0 <1.1.0 || >5.0.0", rest)
-    write_files(tmp_path, files)
-    run("helm", "dependency", "update", tmp_path / "web")
-    lock = {"web/Chart.lock": (tmp_path / "web/Chart.lock").read_text()}
-    charts.add("base", "1.0.9", {"templates/a.yaml": config_map("base-later")})
-    assert names(render(files | lock)) == ["base-1.0.0", "web"]
-    assert names(render(files)) == ["base-later", "web"]
-    failure = render(needing(charts.url) | lock).failure
-    assert (failure.file, failure.certain) == ("web/Chart.lock", True)
+def test_a_lock_that_helm_wrote_holds_back_a_range_until_the_declaration_changes(render, tmp_path, monkeypatch):
+    # With a lock, Argo CD fetches only over https.
+    with HelmRepository(tmp_path / "server", tls=True) as charts:
+        monkeypatch.setenv("SSL_CERT_FILE", str(charts.ca_file))
+        for version in ("1.0.0", "1.1.0"):
+            charts.add("base", version, {"templates/a.yaml": config_map("base-{{ .Chart.Version }}")})
+        rest = ", tags: [a], condition: base.enabled, import-values: [{parent: a, child: b}]"
+        files = needing(charts.url, ">=1.0.0 <1.1.0 || >5.0.0", rest)
+        write_files(tmp_path, files)
+        run("helm", "dependency", "update", tmp_path / "web")
+        lock = {"web/Chart.lock": (tmp_path / "web/Chart.lock").read_text()}
+        charts.add("base", "1.0.9", {"templates/a.yaml": config_map("base-later")})
+        assert names(render(files | lock)) == ["base-1.0.0", "web"]
+        assert names(render(files)) == ["base-later", "web"]
+        failure = render(needing(charts.url) | lock).failure
+        assert (failure.file, failure.certain) == ("web/Chart.lock", True)
 
 
 def test_a_dependency_that_cannot_be_fetched_keeps_the_fetchs_certainty(render, charts, tmp_path):
