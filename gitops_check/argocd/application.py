@@ -180,9 +180,9 @@ class Application:
     @cached_property
     def essence(self) -> Json:
         """What decides the verdict, equal before and after Argo CD normalises or re-encodes the spec."""
-        sources = [{**_without_zeros(source.raw), "tools": source.tools} for source in self.sources]
-        destination = _without_zeros(map_at(self.spec, "destination"))
-        dry = _without_zeros(map_at(self.spec, "sourceHydrator"))
+        sources = [{**without_zeros(source.raw), "tools": source.tools} for source in self.sources]
+        destination = without_zeros(map_at(self.spec, "destination"))
+        dry = without_zeros(map_at(self.spec, "sourceHydrator"))
         return {"project": self.project, "destination": destination, "sources": sources, "hydrator": dry}
 
     @cached_property
@@ -208,20 +208,21 @@ class Application:
 
 def _without_empty_tools(source: Json) -> Json:
     """The controller drops these from spec.source, though not from spec.sources."""
-    empty = [tool for tool in TOOLS[:3] if not _without_zeros(source.get(tool))]
+    empty = [tool for tool in TOOLS[:3] if not without_zeros(source.get(tool))]
     return {key: value for key, value in source.items() if key not in empty}
 
 
-def _without_zeros(value: Any) -> Any:
+def without_zeros(value: Any) -> Any:
+    """As Go writes a struct again: with no false, 0, empty string or empty collection."""
     if isinstance(value, list):
-        return [_without_zeros(each) for each in value]
+        return [without_zeros(each) for each in value]
     if not isinstance(value, dict):
         return value
     kept = {}
     for key, each in value.items():
         if key in ("valuesObject", "commonLabels", "commonAnnotations") and each:
             kept[key] = _typed(each)
-        elif cleaned := _without_zeros(each):
+        elif cleaned := without_zeros(each):
             kept[key] = cleaned
     return kept
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gitops_check.argocd.settings import Settings
+from gitops_check.argocd.sync_options import HOOK, HOOK_TYPES, SYNC_OPTIONS, words
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 
 Scope = Callable[[str, str], bool | None]
-# "skipped" is listed but never applied; "dropped" is excluded, or a hook of a type that Argo CD never runs.
-Fate = Literal["applied", "hook", "delete hook", "skipped", "dropped"]
+# A "failure hook" runs only when a sync fails. "skipped" is listed but never applied. "dropped" is excluded, or a hook
+# of a type that Argo CD never runs.
+Fate = Literal["applied", "hook", "failure hook", "delete hook", "skipped", "dropped"]
 
-_HOOKS = {"PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete"}
 _HELM_HOOKS = {f"{when}-{what}" for when in ("pre", "post") for what in ("install", "upgrade", "delete")}
 _DELETE_HOOKS = {"PreDelete", "PostDelete", "pre-delete", "post-delete"}
 
@@ -39,7 +40,7 @@ class Resource:
         annotations = self.manifest.annotations
         return (
             self.key.kind == "CustomResourceDefinition"
-            or "Delete=false" in _words(annotations.get("argocd.argoproj.io/sync-options"))
+            or "Delete=false" in words(annotations.get(SYNC_OPTIONS))
             or annotations.get("helm.sh/resource-policy") == "keep"
         )
 
@@ -63,12 +64,12 @@ def _fate(manifest: Manifest) -> Fate:
     annotations = manifest.annotations
     if not annotations:
         return "applied"
-    helm = _words(annotations.get("helm.sh/hook")) & _HELM_HOOKS
-    if "argocd.argoproj.io/hook" in annotations:
-        types = _words(annotations["argocd.argoproj.io/hook"])
-        if "Skip" in types and not types & _HOOKS:
+    helm = words(annotations.get("helm.sh/hook")) & _HELM_HOOKS
+    if HOOK in annotations:
+        types = words(annotations[HOOK])
+        if "Skip" in types and not types & HOOK_TYPES:
             return "skipped"
-        return _of_hook(types & _HOOKS or helm)
+        return _of_hook(types & HOOK_TYPES or helm)
     if "helm.sh/hook" in annotations and annotations["helm.sh/hook"] != "crd-install":
         return _of_hook(helm)
     return "applied"
@@ -77,8 +78,6 @@ def _fate(manifest: Manifest) -> Fate:
 def _of_hook(types: set[str]) -> Fate:
     if not types:
         return "dropped"
-    return "delete hook" if types <= _DELETE_HOOKS else "hook"
-
-
-def _words(value: object) -> set[str]:
-    return {word.strip() for word in value.split(",")} if isinstance(value, str) else set()
+    if types <= _DELETE_HOOKS:
+        return "delete hook"
+    return "failure hook" if types - _DELETE_HOOKS == {"SyncFail"} else "hook"

@@ -15,6 +15,8 @@ from gitops_check.manifests.shapes import dig, list_at, map_at, text_at, texts_a
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 CONFIG_MAPS = ("argocd-cm", "argocd-cmd-params-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm")
+# The start of a key that ends in "all" or in group_Kind.
+IGNORED_DIFFERENCES = "resource.customizations.ignoreDifferences."
 
 OPERATOR_FIELDS = {
     "kustomizeBuildOptions": "kustomize.buildOptions",
@@ -57,7 +59,8 @@ _LAYER_MEDIA_TYPES = [
 
 def matters(key: str) -> bool:
     """Whether a key of argocd-cm or argocd-cmd-params-cm bears on a verdict. Others may hold secrets."""
-    return key in KEYS or key.startswith(("kustomize.buildOptions.", "kustomize.path.", "kustomize.version."))
+    prefixes = ("kustomize.buildOptions.", "kustomize.path.", "kustomize.version.", IGNORED_DIFFERENCES)
+    return key in KEYS or key.startswith(prefixes)
 
 
 def unknown_setting(key: str) -> str | None:

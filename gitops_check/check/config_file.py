@@ -1,6 +1,8 @@
 """Reads the configuration file, which the plugin and the webhook share."""
 
+import os
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -17,8 +19,6 @@ from gitops_check.manifests.documents import decode, load
 from gitops_check.manifests.positions import locate
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at, texts_at
 from gitops_check.rules.catalogue import RULES
-
-__all__ = ["FILE_NAME", "Config", "ConfigError", "RootConfig", "WebhookConfig", "load_config", "parse_config"]
 
 FILE_NAME = ".gitops-check.yaml"
 
@@ -70,6 +70,7 @@ _SCHEMA = {
     "settings": dict,
     "scopes": {str: str},
     "schemas": [str],
+    "filledIn": {str: [str]},
     "dataKinds": [str],
     "plugins": [str],
     "pluginPaths": [str],
@@ -102,6 +103,15 @@ def load_config(path: Path | None) -> Config:
         raise ConfigError(f"{path}: {error.strerror}") from None
 
 
+def with_schema_files(config: Config, folder: Path) -> Config:
+    """Makes the paths under `schemas` absolute, and checks that they are there."""
+    paths = [folder / Path(name).expanduser() for name in config.schemas]
+    for name, path in zip(config.schemas, paths, strict=True):
+        if not os.access(path, os.R_OK):
+            raise ConfigError(f'the configuration lists "{name}" under schemas, but {path} cannot be read')
+    return replace(config, schemas=tuple(str(path.absolute()) for path in paths))
+
+
 def parse_config(content: bytes, path: str) -> Config:
     """`path` is only for messages."""
     try:
@@ -118,6 +128,8 @@ def parse_config(content: bytes, path: str) -> Config:
 
 def _first_fault(data: Any) -> _Fault | None:
     """Each kind of check relies on those before it."""
+    if dig(data, "version") == "1":
+        return ("version",), "must be the number 1, with no quotes"
     if dig(data, "version") not in (None, 1):
         return ("version",), "must be 1; a later format needs a later gitops-check"
     for find in (_wrong_shapes, _unknown_rules, _wrong_choices, _wrong_values):
@@ -239,6 +251,7 @@ def _config(data: Json) -> Config:
             if scope
         },
         schemas=tuple(texts_at(data, "schemas")),
+        filled_in={kind.rpartition("/")[::2]: tuple(fields or ()) for kind, fields in map_at(data, "filledIn").items()},
         data_kinds=frozenset(kind.rpartition("/")[::2] for kind in texts_at(data, "dataKinds")),
         plugins=tuple(texts_at(data, "plugins")),
         plugin_paths=tuple(texts_at(data, "pluginPaths")),

@@ -1,5 +1,6 @@
 """The render step: gives the renderer what it needs to know of an Application's project and destination."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from gitops_check.argocd.secrets import IN_CLUSTER, Cluster
 from gitops_check.check.screening import screen_permissions
 from gitops_check.facts.context import Context
 from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.kubernetes.served import Absence, unserved
 from gitops_check.render.renderer import Renderer
 from gitops_check.render.result import Target
 from gitops_check.render.timely import TimelyRenderer
@@ -54,14 +56,30 @@ class ApplicationRenderer:
             *self._versions(cluster),
             plugin_paths=self.context.config.plugin_paths,
             settings_known=not self.context.unknowns.build_options,
+            argocd_version=instance.argocd_version,
+            settings_seen=bool(instance.stored) or "argocd-cm" in instance.config_maps,
             permits=(instance.projects.get(project) or Project.assume(project)).permits_source,
         )
 
     def _versions(self, cluster: Cluster) -> tuple[str, tuple[str, ...]]:
         """The cluster's Kubernetes version and API versions, as far as they are known."""
-        discovery = self.context.instance.discovery
-        if cluster.server == IN_CLUSTER and discovery.kube_version:
-            return discovery.kube_version, discovery.api_versions
-        configured = (known for known in self.context.config.clusters if cluster.id in (known.server, known.name))
-        described = next(configured, cluster)
-        return described.kube_version or cluster.kube_version, described.api_versions
+        context, discovery = self.context, self.context.instance.discovery
+        is_visible = cluster.server == IN_CLUSTER and discovery.kube_version
+        served = discovery.api_versions if is_visible else context.described(cluster).api_versions
+        if context.config.kube_version:
+            served = _still_served(served, context.config.kube_version)
+        return context.kube_version(cluster), served
+
+
+@functools.lru_cache(maxsize=16)
+def _still_served(api_versions: tuple[str, ...], kube_version: str) -> tuple[str, ...]:
+    """Each is a group's version, alone or with a kind. A chart must not pick one that the upgrade removes."""
+    removed = {name for name in api_versions if _is_removed(*name.rpartition("/")[::2], kube_version)}
+    with_kinds = {name.rpartition("/")[0] for name in api_versions if name not in removed}
+    emptied = {name.rpartition("/")[0] for name in removed} - with_kinds
+    return tuple(name for name in api_versions if name not in removed and name not in emptied)
+
+
+def _is_removed(api_version: str, kind: str, kube_version: str) -> bool:
+    absence = unserved(api_version, kind, kube_version) if kind[:1].isupper() else None
+    return absence is not None and absence.reason is not Absence.UNKNOWN

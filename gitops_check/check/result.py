@@ -1,6 +1,7 @@
 """What the engine's calls give back."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Literal
 
 from gitops_check.base.findings import Finding
@@ -27,6 +28,8 @@ class Result:
     # Faults in what an Application would render, were it not refused before that. They are not reported, but a change
     # that uncovers one did not bring it.
     hidden: tuple[Finding, ...] = ()
+    # By group/Kind, how many rendered objects had no schema, so that only their metadata was judged.
+    schemaless: Counter[str] = field(default_factory=Counter)
     # How many ApplicationSets were met, whether or not they could be expanded.
     application_sets: int = 0
     # The id and fingerprint of each stored Application that was considered as another owner.

@@ -40,12 +40,12 @@ def _layers(rendered: Rendered) -> Iterator[ChartValue]:
     for index, parameter in reversed(list(enumerate(list_at(helm, "parameters")))):
         text = text_at(parameter, "value")
         typed = re.fullmatch(r"(?i:true|false)|0|-?[1-9][0-9]{0,17}", text) and not dig(parameter, "forceString")
-        path = tuple(step.replace("\\", "") for step in re.split(r"(?<!\\)\.", text_at(parameter, "name")))
+        path = _parameter_path(text_at(parameter, "name"))
         yield ChartValue(
             path, resolve(text.lower()) if typed else text, source.place("helm", "parameters", index, "value")
         )
     if helm.get("valuesObject") is not None:
-        for path, value in _scalars(helm["valuesObject"]):
+        for path, value in scalars(helm["valuesObject"]):
             yield ChartValue(path, value, source.place("helm", "valuesObject", *path))
     else:
         for spot in spots(text_at(helm, "values")):
@@ -58,13 +58,19 @@ def _layers(rendered: Rendered) -> Iterator[ChartValue]:
                     yield ChartValue(spot.path, _value(spot), source.field, file, spot)
 
 
+def _parameter_path(name: str) -> FieldPath:
+    """Reads a name as Helm's --set does, such as env[0].value or annotations.example\\.com/port."""
+    steps = re.findall(r"\[(\d{1,6})\]|((?:\\.|[^.\[\\])+)", name)
+    return tuple(int(index) if index else key.replace("\\", "") for index, key in steps)
+
+
 def _value(spot: Spot) -> Any:
     return spot.text if spot.style else resolve(spot.text or "")
 
 
-def _scalars(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+def scalars(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
     if isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _scalars(item, (*path, step))
+            yield from scalars(item, (*path, step))
     else:
         yield path, value

@@ -75,8 +75,12 @@ class Config:
     argocd_namespace: str = ""
     settings: Mapping[str, str] = field(default_factory=dict)
     scopes: Mapping[tuple[str, str], bool] = field(default_factory=dict)
-    # Files and folders of CRDs that are installed elsewhere.
+    # Files and folders of CRDs that are installed elsewhere. Whoever loads the file makes these paths absolute.
     schemas: tuple[str, ...] = ()
+    # By group and kind: globs of the required fields that a mutating webhook fills in.
+    filled_in: Mapping[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
+    # From --kube-version: every destination is taken to run this.
+    kube_version: str = ""
     # By group and kind: what else holds data, beside claims, volumes, namespaces and CRDs.
     data_kinds: frozenset[tuple[str, str]] = frozenset()
     # Files that define config management plugins.

@@ -31,6 +31,15 @@ class Context:
     def cluster_of(self, application: Application) -> Cluster:
         return self.instance.clusters.for_destination(application.destination_server, application.destination_name)
 
+    def described(self, cluster: Cluster) -> Cluster:
+        """What the configuration says of a cluster, or else what its Secret says."""
+        return next((known for known in self.config.clusters if cluster.id in (known.server, known.name)), cluster)
+
+    def kube_version(self, cluster: Cluster) -> str:
+        """Empty if it is not known."""
+        own = self.instance.discovery.kube_version if cluster.server == IN_CLUSTER else ""
+        return self.config.kube_version or own or self.described(cluster).kube_version or cluster.kube_version
+
     def project_of(self, application: Application) -> Project | None:
         return self.instance.projects.get(application.project)
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 
 from gitops_check.argocd.application import Application
+from gitops_check.argocd.sync_options import as_stored
 from gitops_check.base.failure import FieldPath
 from gitops_check.facts.doubt import Doubt
 from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.shapes import Json
 from gitops_check.render.result import Rendered
 
 
@@ -20,6 +22,13 @@ class Origin:
     # The Application or ApplicationSet that made it, and that object's source or template.
     maker: "Origin | None" = None
     field: FieldPath = ()
+
+    @property
+    def stored_body(self) -> Json:
+        """The object as the cluster will hold it."""
+        if self.rendered and self.maker:
+            return as_stored(self.manifest, Application(self.maker.manifest.body, ""))
+        return self.manifest.body
 
 
 @dataclass(frozen=True)

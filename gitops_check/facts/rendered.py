@@ -7,8 +7,10 @@ from functools import cached_property
 from gitops_check.argocd.application import GROUP, Application
 from gitops_check.argocd.resources import Resource, settle
 from gitops_check.argocd.secrets import Cluster
+from gitops_check.argocd.sync_options import as_stored
 from gitops_check.facts.context import Context
 from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.manifests.shapes import dig
 from gitops_check.render.result import Rendered
 
 
@@ -56,9 +58,38 @@ class RenderedApplication:
         return tuple(key for key, resource in self.by_key.items() if resource.listed)
 
     @cached_property
+    def sent(self) -> list[Resource]:
+        """What Argo CD may ever send to the API server. Of objects with one key, that is the last."""
+        return [
+            resource
+            for resource in self.resources
+            if resource.fate not in ("skipped", "dropped") and self.by_key.get(resource.key, resource) is resource
+        ]
+
+    @cached_property
+    def unscoped_kinds(self) -> set[tuple[str, str]]:
+        """Those that are not known to be namespaced or cluster-scoped."""
+        return {resource.key[:2] for resource in self.resources if resource.namespaced is None}
+
+    def with_scopes_of(self, context: Context) -> "RenderedApplication":
+        return RenderedApplication.of(self.application, self.renders, context) if self.unscoped_kinds else self
+
+    def delayed_harm(self, resource: Resource) -> str:
+        """For a hook that a successful sync does not run, a clause that says when its fault would matter."""
+        if resource.fate == "delete hook":
+            return ", so this hook would hold up the Application's deletion"
+        if resource.fate == "failure hook":
+            return ", so this hook could not run after a failed sync"
+        # With nothing to compare, it reads Synced, and no automatic sync ever starts.
+        automated = dig(self.application.spec, "syncPolicy", "automated") is not None
+        if resource.fate == "hook" and automated and self.complete and not self.listed:
+            return ", so a sync that is started by hand would fail"
+        return ""
+
+    @cached_property
     def children(self) -> dict[str, Application]:
         return {
-            f"{key.namespace}/{key.name}": Application(resource.manifest.body, key.namespace)
+            f"{key.namespace}/{key.name}": Application(as_stored(resource.manifest, self.application), key.namespace)
             for key, resource in self.by_key.items()
             if key[:2] == (GROUP, "Application") and resource.fate != "skipped"
         }

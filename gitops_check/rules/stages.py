@@ -9,6 +9,7 @@ from gitops_check.facts.context import Context
 from gitops_check.facts.declaration import Declaration, Sender
 from gitops_check.facts.overlaps import Ownership
 from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.facts.sync import Sync
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.rules.fault import Fault
 
@@ -37,9 +38,12 @@ PERMISSIONS = Stage[[Application, Context]]()
 # The Application as an object: its name, labels and annotations.
 DECLARATION = Stage[[Declaration, Context]]()
 OBJECTS = Stage[[RenderedApplication, Context]]()
+# The same objects, held against the cluster that they go to.
+SYNC = Stage[[Sync]]()
 OWNERSHIP = Stage[[Ownership]]()
 
 APPLICATION_SET = Stage[[Manifest]]()
+PROJECT = Stage[[Manifest]]()
 # The webhook is asked to delete an Application.
 DELETION = Stage[[Application, Sender, Context]]()
 CHANGE = Stage[[Change]]()

@@ -9,10 +9,12 @@ from itertools import islice
 
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.slim import LAST_APPLIED
+from gitops_check.argocd.sync_options import created_namespace
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at
 
 _METADATA = "name namespace uid labels finalizers ownerReferences creationTimestamp deletionTimestamp"
+_CRD = "apiextensions.k8s.io/CustomResourceDefinition:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,8 @@ class StoredApplication:
     rendered: tuple[str, ...] | None = None
     # A snapshot left out values that may be secret, so it cannot be rendered.
     redacted: bool = False
+    # By CreateNamespace=true, which no status lists.
+    creates_namespace: str = ""
 
     @classmethod
     def of(cls, body: Json) -> "StoredApplication":
@@ -70,6 +74,7 @@ class StoredApplication:
             tuple(_key(each) for each in resources if each.get("requiresPruning")),
             reconciled,
             reconciled and healthy,
+            creates_namespace=created_namespace(application),
         )
 
     @property
@@ -107,6 +112,8 @@ class ApplicationIndex:
         self._applications: dict[str, StoredApplication] = {}
         self._owners: dict[str, tuple[str, ...]] = {}
         self._unindexed: set[str] = set()
+        # The keys of the CRDs that have an owner, by the group that they define.
+        self._definitions: dict[str, set[str]] = {}
 
     def put(self, live: StoredApplication) -> None:
         self._set(live)
@@ -150,6 +157,11 @@ class ApplicationIndex:
         """On any cluster."""
         return [live for id in self._owners.get(str(key), ()) if (live := self._applications.get(id))]
 
+    def definitions(self, group: str) -> list[ResourceKey]:
+        """The CRDs of an API group that some Application has, on any cluster."""
+        with self._lock:
+            return [ResourceKey.parse(key) for key in sorted(self._definitions.get(group, ()))]
+
     def unindexed(self, most: int | None = None) -> list[StoredApplication]:
         """Those whose resources neither a status nor a render has told."""
         with self._lock:
@@ -159,8 +171,17 @@ class ApplicationIndex:
         alone = (id,)
         for key in after - before:
             self._owners[key] = self._owners.get(key, ()) + alone
+            if key.startswith(_CRD):
+                self._definitions.setdefault(_group_of(key), set()).add(key)
         for key in before - after:
             if others := tuple(each for each in self._owners[key] if each != id):
                 self._owners[key] = others
             else:
                 del self._owners[key]
+                if key.startswith(_CRD):
+                    self._definitions[_group_of(key)].discard(key)
+
+
+def _group_of(crd_key: str) -> str:
+    """A CRD's name is its plural, a dot and its group."""
+    return ResourceKey.parse(crd_key).name.partition(".")[2]

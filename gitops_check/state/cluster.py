@@ -13,6 +13,8 @@ from gitops_check.state.applications import StoredApplication
 from gitops_check.state.discovery import discover
 from gitops_check.state.instance import Instance, LiveReads, describes_instance
 from gitops_check.state.markers import MetadataReader
+from gitops_check.state.namespaces import ListedNamespaces
+from gitops_check.state.schemas import ClusterSchemas
 from gitops_check.state.store import Store, kept
 
 ARGO = "/apis/argoproj.io/v1alpha1"
@@ -73,6 +75,7 @@ def read_cluster(api: Api, namespace: str) -> Instance:
             store.describe(secrets_readable=False)
     store.describe(discovery=discover(api), argocd_version=argocd_version(api, namespace))
     store.describe(live=LiveReads(metadata=MetadataReader(api, store).read))
+    store.describe(namespaces=ListedNamespaces.read(api), schemas=ClusterSchemas(api))
     return store.instance()
 
 
@@ -102,7 +105,7 @@ def reread(api: Api, instance: Instance) -> Instance:
         return seen[id]
 
     live = replace(instance.live, application=read_application)
-    return replace(instance, objects=objects, discovery=discover(api), live=live)
+    return replace(instance, objects=objects, discovery=discover(api), live=live, schemas=ClusterSchemas(api))
 
 
 def application_path(id: str) -> str:

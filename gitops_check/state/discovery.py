@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from gitops_check.manifests.shapes import list_at, text_at
 from gitops_check.state.api import Api, ApiError
@@ -11,6 +12,8 @@ _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryL
 
 @dataclass(frozen=True)
 class Discovery:
+    """What the API server says of itself. It is empty where there is none to ask."""
+
     kube_version: str = ""
     # group/version and group/version/Kind, as Argo CD gives them to Helm.
     api_versions: tuple[str, ...] = ()
@@ -18,6 +21,10 @@ class Discovery:
     scopes: Mapping[tuple[str, str], bool] = field(default_factory=dict)
     # The apiVersion and plural name of a (group, kind).
     endpoints: Mapping[tuple[str, str], tuple[str, str]] = field(default_factory=dict)
+
+    @cached_property
+    def served(self) -> frozenset[str]:
+        return frozenset(self.api_versions)
 
 
 def discover(api: Api) -> Discovery:

@@ -14,7 +14,9 @@ from gitops_check.state.applications import ApplicationIndex, StoredApplication
 from gitops_check.state.assumptions import Assumptions
 from gitops_check.state.clusters import Clusters
 from gitops_check.state.discovery import Discovery
+from gitops_check.state.namespaces import Namespaces
 from gitops_check.state.projects import Projects
+from gitops_check.state.schemas import PublishedSchemas
 
 
 def describes_instance(manifest: Manifest) -> bool:
@@ -54,6 +56,9 @@ class Instance:
     # The Applications of a cluster or a snapshot. With one of those, what is not listed is known to be absent.
     stored: ApplicationIndex | None = None
     live: LiveReads = field(default_factory=LiveReads)
+    # Like `discovery`, these describe only the cluster that Argo CD runs in.
+    namespaces: Namespaces | None = None
+    schemas: PublishedSchemas | None = None
     secrets_readable: bool = False
     # The Secrets still hold their credentials.
     credentials: bool = False

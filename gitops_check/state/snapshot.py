@@ -1,5 +1,6 @@
 """An instance as a file with no secret in it, so that CI needs no credentials for the cluster."""
 
+import contextlib
 import json
 import re
 from dataclasses import replace
@@ -8,13 +9,18 @@ from typing import Any
 from gitops_check.argocd.secrets import SECRET_TYPE
 from gitops_check.argocd.settings import LEGACY_REPOSITORIES, TRACKING_ID
 from gitops_check.argocd.urls import HIDDEN, redact_url, repository_id
+from gitops_check.base.threads import each_in_threads
+from gitops_check.kubernetes.schemas.builtin import builtin_kinds, has_schemas
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at
+from gitops_check.state.api import ApiError
 from gitops_check.state.applications import ApplicationIndex, StoredApplication
 from gitops_check.state.discovery import Discovery
 from gitops_check.state.instance import Instance
+from gitops_check.state.namespaces import ListedNamespaces
+from gitops_check.state.schemas import SnapshotSchemas
 from gitops_check.state.store import kept
 
 VERSION = 1
@@ -52,8 +58,28 @@ def dump_snapshot(instance: Instance) -> str:
         "namespaced": {"/".join(kind): scope for kind, scope in sorted(discovery.scopes.items())},
         "objects": objects,
         "applications": [_exported_application(stored) for stored in applications],
+        "namespaces": sorted(instance.namespaces.names) if isinstance(instance.namespaces, ListedNamespaces) else None,
+        "schemas": _exported_schemas(instance),
     }
     return json.dumps(snapshot, indent=1) + "\n"
+
+
+def _exported_schemas(instance: Instance) -> dict[str, str]:
+    """Kubernetes' own kinds are left out if we have the schemas of its version already."""
+    published, discovery = instance.schemas, instance.discovery
+    packed: dict[str, str] = {}
+
+    def fetch(api_version: str) -> None:
+        # A group whose server is down then has no schema, and its objects are counted as such.
+        with contextlib.suppress(ApiError):
+            if published and published.revision(api_version):
+                packed[api_version] = SnapshotSchemas.pack(published.document(api_version))
+
+    served = {name.rpartition("/")[0] for name in discovery.api_versions}.intersection(discovery.api_versions)
+    each_in_threads(
+        fetch, [name for name in served if not (has_schemas(discovery.kube_version) and name in builtin_kinds())]
+    )
+    return dict(sorted(packed.items()))
 
 
 def _exported_object(manifest: Manifest) -> Json:
@@ -155,4 +181,7 @@ def _instance(snapshot: Json) -> Instance:
         stored=index,
         secrets_readable=snapshot["secretsReadable"],
         argocd_version=snapshot["argocdVersion"],
+        # The first release's snapshots have neither.
+        namespaces=None if (names := snapshot.get("namespaces")) is None else ListedNamespaces(frozenset(names)),
+        schemas=SnapshotSchemas({name: text_at(snapshot, "schemas", name) for name in map_at(snapshot, "schemas")}),
     )

@@ -9,6 +9,8 @@ from gitops_check.manifests.shapes import Json, map_at
 from gitops_check.state.applications import ApplicationIndex, StoredApplication
 from gitops_check.state.discovery import Discovery
 from gitops_check.state.instance import Instance, LiveReads, describes_instance
+from gitops_check.state.namespaces import Namespaces
+from gitops_check.state.schemas import PublishedSchemas
 
 
 class Store:
@@ -44,6 +46,8 @@ class Store:
         argocd_version: str | None = None,
         secrets_readable: bool | None = None,
         live: LiveReads | None = None,
+        namespaces: Namespaces | None = None,
+        schemas: PublishedSchemas | None = None,
     ) -> None:
         """Records what no watch tells."""
         with self._lock:
@@ -53,6 +57,8 @@ class Store:
                 discovery=discovery or base.discovery,
                 argocd_version=argocd_version or base.argocd_version,
                 live=live or base.live,
+                namespaces=namespaces or base.namespaces,
+                schemas=schemas or base.schemas,
                 secrets_readable=base.secrets_readable if secrets_readable is None else secrets_readable,
             )
             if self._base != base:

@@ -8,12 +8,15 @@ from tests.plugin.support import CHART, app
 HEAD = "apiVersion: {}\nkind: {}\nmetadata:\n  name: web\n"
 MAP = HEAD.format("v1", "ConfigMap")
 LABELLED = MAP + "  labels:\n    {{- toYaml .Values.labels | nindent 4 }}\n"
+# The objects here are fragments, which have other faults too.
+ONLY_LABELS = "rules: {object-invalid: ignore, stays-out-of-sync: ignore}\n"
 
 
 @pytest.fixture
 def findings(repo, check):
     def run(files, *entries, **overrides):
         apps = "---\n".join([app("web", "web", **overrides), *map(dump, entries)])
+        repo.write({".gitops-check.yaml": ONLY_LABELS})
         repo.commit({f"web/{name}": text for name, text in files.items()} | {"apps/web.yaml": apps})
         return check("apps").json["findings"]
 
@@ -95,7 +98,7 @@ def test_a_hook_that_no_sync_applies_gets_only_a_warning(findings, hook, severit
     assert [each["severity"] for each in found] == [severity]
 
 
-def test_a_value_of_a_match_expression_is_mended(findings, check, repo):
+def test_a_value_of_a_match_expression_is_fixed(findings, check, repo):
     text = HEAD.format("apps/v1", "Deployment") + "spec: {selector: {matchExpressions: [{values: [a, 1.10]}]}}\n"
     (finding,) = findings({"one.yaml": text})
     assert "values[1] is the number 1.10" in finding["message"]
@@ -158,10 +161,11 @@ def test_one_value_in_many_objects_is_one_finding(findings):
     assert "2 more places" in finding["message"]
 
 
-def test_a_value_that_cannot_be_traced_points_at_the_application_and_names_the_object(findings):
+def test_a_value_that_cannot_be_traced_points_at_its_template_and_names_the_object(findings):
     template = MAP + '  labels: {{ dict "sum" (add 1 2) | toJson }}\n'
     (finding,) = findings({"Chart.yaml": CHART, "templates/one.yaml": template})
-    assert finding["file"] == "apps/web.yaml" and finding["message"].startswith("ConfigMap default/web: label sum")
+    assert (finding["file"], finding["line"]) == ("web/templates/one.yaml", 5)
+    assert finding["message"].startswith("ConfigMap default/web: label sum")
 
 
 def test_the_values_of_a_chart_that_cannot_be_fetched_are_still_looked_at(findings):

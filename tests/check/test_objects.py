@@ -18,7 +18,6 @@ def graded(outcome):
         ([config_map("Web")], ["error"]),
         ([config_map("a", "Shop_EU"), config_map("b", "Shop_EU")], ["error"]),
         ([ROLE, config_map("web.v1"), config_map("${NAME}", "<path:namespace>")], []),
-        ([config_map("web") | {"metadata": {"generateName": "web-"}}], ["warning"]),
     ],
 )
 def test_names(repo, check, objects, severities):
@@ -26,10 +25,10 @@ def test_names(repo, check, objects, severities):
     assert graded(check("apps")) == [("render-failed", each) for each in severities]
 
 
-def test_a_warning_of_generate_name_does_not_hide_a_missing_namespace(repo, check):
+def test_a_generated_name_does_not_hide_a_missing_namespace(repo, check):
     unnamed = config_map("web") | {"metadata": {"generateName": "web-"}}
     repo.commit({"apps/web.yaml": app("web", destination={"namespace": None}), "workloads/web/a.yaml": dump(unnamed)})
-    assert graded(check("apps")) == [("spec-invalid", "error"), ("render-failed", "warning")]
+    assert graded(check("apps")) == [("spec-invalid", "error"), ("object-invalid", "error")]
 
 
 def test_helm_does_not_know_argo_cds_hook_types(repo, check):

@@ -33,7 +33,7 @@ def expand_set(origin: Origin, namespace: str, doubt: Doubt | None, renderer: Ap
     # Imported here because the generators and Go templates are large, and many runs meet no ApplicationSet.
     from gitops_check.applicationsets.expand import Surroundings, expand
 
-    body, context = origin.manifest.body, renderer.context
+    body, context = origin.stored_body, renderer.context
     id = f"{namespace}/{origin.manifest.name}"
     project = text_at(body, "spec", "template", "spec", "project")
     project = "" if "{{" in project else project

@@ -115,8 +115,10 @@ class Expander:
             if manifest.kind == "ApplicationSet":
                 return self._generated_by(incoming, namespace)
             parents = [incoming.parent] if incoming.parent else []
-            application = Application(manifest.body, namespace)
+            application = Application(incoming.origin.stored_body, namespace)
             return [Declaration(application, incoming.origin, not parents, parents, doubt=incoming.doubt)]
+        if manifest.is_a(GROUP, "AppProject"):
+            self._found.projects[f"{namespace}/{manifest.name}"] = incoming
         if manifest.kind == _CRD or describes_instance(manifest):
             evidence.objects[manifest.key._replace(namespace=incoming.namespace)] = manifest
         elif _is_sealed_cluster(manifest):

@@ -57,6 +57,8 @@ class Expansion:
     evidence: InstanceEvidence
     applications: dict[Declaration, RenderedApplication] = field(default_factory=dict)
     application_sets: list[ExpandedSet] = field(default_factory=list)
+    # The AppProjects, by id.
+    projects: dict[str, Incoming] = field(default_factory=dict)
     # The faults of the entry points themselves.
     faults: list[Fault] = field(default_factory=list)
     # By cluster id: what is applied to other clusters, and so belongs to the Argo CD there.

@@ -22,6 +22,7 @@ from gitops_check.facts.context import Context
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.facts.unknowns import GUESSED_ROOT, NO_CLUSTERS, Unknowns
 from gitops_check.render.renderer import Renderer
+from gitops_check.rules import stages
 from gitops_check.state.instance import Instance
 
 # Real repositories need two or three.
@@ -74,6 +75,10 @@ class Passes:
         others = finisher.findings(expansion.faults, About())
         for expanded in expansion.application_sets:
             others += finisher.findings(expanded.faults, expanded.about)
+        for id, project in expansion.projects.items():
+            others += finisher.findings(
+                stages.PROJECT.run(project.origin.manifest), About.project(id, project.origin, project.doubt)
+            )
         result = finisher.result(evaluation, others)
         return replace(result, findings=_each_file_once(result.findings), application_sets=len(sets))
 
@@ -130,5 +135,6 @@ def _joined(one: Result, other: Result) -> Result:
         findings=one.findings + other.findings,
         suppressed=one.suppressed + other.suppressed,
         hidden=one.hidden + other.hidden,
+        schemaless=one.schemaless + other.schemaless,
         application_sets=one.application_sets + other.application_sets,
     )

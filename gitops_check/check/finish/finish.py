@@ -1,5 +1,6 @@
 """The finish step. Only here is the policy applied, a doubted error made unverified, and a verdict given."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -37,6 +38,11 @@ class About:
     def application(cls, declaration: Declaration, renders: Sequence[Rendered] = ()) -> "About":
         return cls(Selectable.of(declaration.application), declaration.origin, renders, declaration.doubt)
 
+    @classmethod
+    def project(cls, id: str, origin: Origin, doubt: Doubt | None = None) -> "About":
+        selectable = Selectable.of(Application(origin.manifest.body, id.partition("/")[0]), origin.manifest.name)
+        return cls(selectable, origin, doubt=doubt, kind="AppProject")
+
 
 @dataclass(frozen=True)
 class Finisher:
@@ -60,6 +66,7 @@ class Finisher:
         """`others` are the findings that belong to no Application."""
         applications: dict[str, CheckedApplication] = {}
         findings, hidden = list(others), list[Finding]()
+        schemaless = Counter[str]()
         for evaluated in evaluation.applications:
             own: list[Finding] = []
             if evaluated.faults or evaluated.hidden:
@@ -67,6 +74,7 @@ class Finisher:
                 own = self.findings(evaluated.faults, about)
                 hidden += [self._decided(self._worded(fault, about), about) for fault in evaluated.hidden]
             findings += own
+            schemaless.update(evaluated.schemaless)
             checked = self._checked(evaluated, _verdict(own), evaluation.owners)
             applications[checked.id] = _one_of_two_versions(applications.get(checked.id), checked)
         # Two versions of one Application may have the same fault.
@@ -78,6 +86,7 @@ class Finisher:
             findings=reported(findings),
             suppressed=suppressed(findings),
             hidden=reported(hidden),
+            schemaless=schemaless,
             consulted=frozenset(evaluation.owners.consulted),
         )
 

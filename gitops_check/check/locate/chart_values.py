@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from gitops_check.base.failure import dotted
 from gitops_check.base.findings import Edit, Finding
-from gitops_check.check.locate.places import Place, place_of
-from gitops_check.check.locate.pointing import at_place, at_value, respelt
+from gitops_check.check.locate.places import place_of
+from gitops_check.check.locate.pointing import Place, at_place, at_value, inside, respelt
 from gitops_check.facts.chart_values import ChartValue
 from gitops_check.facts.declaration import Origin
 from gitops_check.facts.files import shown
 from gitops_check.manifests.lines import line_at
-from gitops_check.manifests.positions import Spot, locate
+from gitops_check.manifests.positions import locate
 from gitops_check.rules.fault import WrongValue
 
 
@@ -28,20 +28,8 @@ def at_chart_value(finding: Finding, given: ChartValue, wrong: WrongValue | None
             return at_place(finding, found)
         return _forced(replace(finding, hint=f"add forceString: true to the parameter {dotted(given.path)}"), found)
     if given.spot:
-        found, finding = _inside(found, given.spot), respelt(finding, given.spot, wrong)
+        found, finding = inside(found, given.spot), respelt(finding, given.spot, wrong)
     return at_value(finding, found, wrong) if found else finding
-
-
-def _inside(block: Place | None, inner: Spot) -> Place | None:
-    """Where a scalar of helm.values stands in the file, if that is written as a | block."""
-    if not (block and block.spot and block.document and block.spot.style == "|" and block.spot.text):
-        return block and block.inexact
-    line = block.spot.line + inner.line
-    written = line_at(block.document.text, line - block.document.line)
-    content = line_at(block.spot.text, inner.line - 1)
-    if not written.endswith(content):
-        return block.inexact
-    return Place(block.file, line, replace(inner, line=line, column=len(written) - len(content) + inner.column))
 
 
 def _forced(finding: Finding, place: Place | None) -> Finding:

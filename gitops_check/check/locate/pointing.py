@@ -1,18 +1,49 @@
-"""Points a finding at a place, with the edit that fixes it where quotes are all that is wrong."""
+"""A place in a file, and how a finding is pointed at it, with an edit where only quotes are wrong."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from gitops_check.base.findings import Edit, Finding
-from gitops_check.check.locate.places import Place
+from gitops_check.manifests.documents import Document
+from gitops_check.manifests.lines import line_at
 from gitops_check.manifests.positions import Spot
 from gitops_check.rules.fault import WrongValue
+
+
+@dataclass(frozen=True)
+class Place:
+    """A line of a file, named as reports name it."""
+
+    file: str
+    line: int | None = None
+    # The node and its document, when the very value that was asked for is written there.
+    spot: Spot | None = None
+    document: Document | None = None
+    # False for a file that is not on the user's disk, such as one in a published chart.
+    local: bool = True
+
+    @property
+    def inexact(self) -> "Place":
+        """The same line, with no claim that the value is written there."""
+        return Place(self.file, self.line, local=self.local)
+
+
+def inside(block: Place | None, inner: Spot) -> Place | None:
+    """Where a scalar of inline values or of an inline patch stands in the file, if those are written as a | block."""
+    if not (block and block.spot and block.document and block.spot.style == "|" and block.spot.text):
+        return block and block.inexact
+    line = block.spot.line + inner.line
+    written = line_at(block.document.text, line - block.document.line)
+    content = line_at(block.spot.text, inner.line - 1)
+    if not written.endswith(content):
+        return block.inexact
+    return Place(block.file, line, replace(inner, line=line, column=len(written) - len(content) + inner.column))
 
 
 def at_place(finding: Finding, place: Place | None, edit: Edit | None = None) -> Finding:
     if not place:
         return finding
     if not place.local:
-        return replace(finding, hint=f"{finding.hint} ({place.file}:{place.line})")
+        return replace(finding, hint=f"{finding.hint or 'it comes from the source'} ({place.file}:{place.line})")
     column = place.spot.column if place.spot else None
     return replace(finding, file=place.file, line=place.line, column=column, edit=edit)
 

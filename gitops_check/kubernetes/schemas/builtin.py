@@ -19,6 +19,10 @@ def minor_of(version: str | None) -> int | None:
     return int(match[1]) if match else None
 
 
+def has_schemas(version: str | None) -> bool:
+    return OLDEST <= (minor_of(version) or 0) <= NEWEST
+
+
 def builtin_kinds() -> Json:
     """By apiVersion and kind: its `schema`, and the `first` and `last` of our minor versions that can serve it."""
     return _load("kinds")

@@ -4,6 +4,7 @@ That is so for a rule that calls one of Kubernetes' own functions, such as quant
 """
 
 import functools
+import importlib.util
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -20,6 +21,12 @@ _KEYWORDS |= {"import", "let", "loop", "package", "namespace", "return", "var", 
 _TIME_FORMATS = ("date", "date-time", "duration")
 _TIME_FUNCTIONS = re.compile(r"\b(duration|timestamp|string|type)\(")
 _MESSAGE_CHARACTERS = 300
+
+
+@functools.cache
+def cel_installed() -> bool:
+    """Tells without importing it, which is slow."""
+    return importlib.util.find_spec("cel_expr_python") is not None
 
 
 def cel_available() -> bool:

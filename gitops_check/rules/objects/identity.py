@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gitops_check.argocd.resources import Resource
+from gitops_check.argocd.sync_options import created_namespace
 from gitops_check.base.wording import listing
 from gitops_check.facts.context import Context
 from gitops_check.facts.doubt import unknown_scope
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.manifests.shapes import dig, text_at
 from gitops_check.rules.application.spec_invalid import SPEC_INVALID
-from gitops_check.rules.fault import Fault, InObject
+from gitops_check.rules.fault import Fault, InObject, WrongValue
 from gitops_check.rules.objects.labels import PLACEHOLDER
 from gitops_check.rules.sources.failures import RENDER_FAILED
 from gitops_check.rules.stages import OBJECTS
@@ -27,19 +28,15 @@ _PLAINLY_NAMED = ("", "apps", "batch")
 
 @OBJECTS.check
 def check_identities(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
-    # By subject, since many objects may share one bad namespace.
+    # By subject, since an object may be rendered twice.
     faults: dict[str, Fault] = {}
     homeless: list[Resource] = []
     for resource in rendered.resources:
         if resource.fate == "dropped":
             continue
         if fault := _unnamed(resource) or _misnamed(resource):
-            faults[fault.subject] = replace(fault, blame=InObject(resource))
-        if (
-            not (fault and fault.severity == "error")
-            and resource.namespaced is not False
-            and not resource.key.namespace
-        ):
+            faults[fault.subject] = replace(fault, blame=fault.blame or InObject(resource))
+        elif resource.namespaced is not False and not resource.key.namespace:
             homeless.append(resource)
     yield from faults.values()
     if homeless:
@@ -63,23 +60,50 @@ def _unnamed(resource: Resource) -> Fault | None:
     return None
 
 
+def is_namespace_name(name: str) -> bool:
+    return bool(_NAMESPACE.fullmatch(name))
+
+
+def name_is_judged(resource: Resource) -> bool:
+    """Whether this module has had its say on the name, so that object-invalid need not."""
+    return bool(PLACEHOLDER.search(resource.key.name) or not resource.key.name or _misnamed(resource))
+
+
 def _misnamed(resource: Resource) -> Fault | None:
     key = resource.key
     # A plugin that is chosen by discovery may fill a placeholder in.
-    if resource.fate != "applied" or PLACEHOLDER.search(key.name) or PLACEHOLDER.search(key.namespace):
+    if resource.fate != "applied" or not key.name or PLACEHOLDER.search(key.name):
         return None
-    if resource.namespaced and key.namespace and not _NAMESPACE.fullmatch(key.namespace):
-        message, hint = f'"{key.namespace}" cannot be a namespace', "use at most 63 lower-case letters, digits and '-'"
-        return RENDER_FAILED.fault(message, hint, subject=f"bad-namespace {key.namespace}")
-    if key.name and key.group in _PLAINLY_NAMED and resource.namespaced is not None and not _NAME.fullmatch(key.name):
-        message, hint = f"{key.title} has a name that Kubernetes refuses", "use lower-case letters, digits, '-' and '.'"
-        return RENDER_FAILED.fault(message, hint, subject=f"bad-name {key}")
-    if not key.name:
-        # Only a warning, since Replace=true creates it.
-        message = f"a {key.kind} has only generateName, which kubectl apply refuses"
-        hint = "give it a name, or make it a hook"
-        return RENDER_FAILED.fault(message, hint, "warning", subject=f"generate-name {key.kind}")
+    if key.group in _PLAINLY_NAMED and resource.namespaced is not None and not _NAME.fullmatch(key.name):
+        return RENDER_FAILED.fault(
+            f"{key.title} has a name that Kubernetes refuses",
+            "use lower-case letters, digits, '-' and '.'",
+            subject=f"bad-name {key}",
+            blame=InObject(resource, ("metadata", "name")),
+            wrong_value=WrongValue(key.name),
+        )
     return None
+
+
+@OBJECTS.check
+def check_namespace_names(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
+    """One fault for each namespace: at the destination if it comes from there, and otherwise at its first object."""
+    application = rendered.application
+    used: dict[str, Resource | None] = {created_namespace(application): None}
+    for resource in rendered.sent:
+        if resource.namespaced and not rendered.delayed_harm(resource):
+            used.setdefault(resource.key.namespace, resource)
+    for name, first in used.items():
+        if name and not is_namespace_name(name) and not PLACEHOLDER.search(name):
+            own = first and name != application.destination_namespace
+            yield RENDER_FAILED.fault(
+                f'"{name}" cannot be a namespace',
+                "use at most 63 lower-case letters, digits and '-'",
+                subject=f"bad-namespace {name}",
+                path=("spec", "destination", "namespace"),
+                blame=InObject(first, ("metadata", "namespace")) if first and own else None,
+                wrong_value=WrongValue(name),
+            )
 
 
 def _no_namespace(resources: list[Resource]) -> Fault:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gitops_check.argocd.resources import Resource
+from gitops_check.argocd.sync_options import created_namespace
 from gitops_check.base.failure import FieldPath, dotted
 from gitops_check.base.findings import Severity
 from gitops_check.facts.chart_values import ChartValue, chart_values
@@ -73,7 +74,15 @@ class _Map:
     @property
     def read_by_kubernetes(self) -> bool:
         """What a custom resource does with a nested map is its own affair, but for the types of its values."""
-        return self.own or self.key.group in _WORKLOAD_GROUPS or "managedNamespaceMetadata" in self.found.path
+        return self.own or self.key.group in _WORKLOAD_GROUPS or self.for_namespace
+
+    @property
+    def for_namespace(self) -> bool:
+        return "managedNamespaceMetadata" in self.found.path
+
+    def as_application_field(self) -> "_Map":
+        """When an Application is stored, only the types in its managedNamespaceMetadata count."""
+        return replace(self, applied=False) if self.for_namespace else self
 
 
 @OBJECTS.check
@@ -91,7 +100,19 @@ def check_own_labels(declaration: Declaration, context: Context) -> Iterator[Fau
     if declaration.standalone and not declaration.parents:
         manifest = declaration.origin.manifest
         for found in string_maps(manifest.body):
-            yield from _check_map(_Map(found, manifest, declaration.application.key))
+            yield from _check_map(_Map(found, manifest, declaration.application.key).as_application_field())
+
+
+@OBJECTS.check
+def check_namespace_labels(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
+    """Argo CD applies managedNamespaceMetadata only to a namespace that it creates, and that is not rendered."""
+    application, name = rendered.application, created_namespace(rendered.application)
+    if not name or ResourceKey("", "Namespace", "", name) in rendered.by_key:
+        return
+    for found in string_maps(application.body):
+        subject = _Map(found, Manifest(application.body), application.key)
+        if subject.for_namespace:
+            yield from (fault for fault in _check_map(subject) if fault.rule == LABEL_INVALID.name)
 
 
 @DECLARATION.check
@@ -120,14 +141,14 @@ def _in_resource(resource: Resource, found: StringMap, rendered: RenderedApplica
     applied = resource.fate not in ("skipped", "dropped") and rendered.by_key.get(key, resource) is resource
     if not (applied or tracked):
         return
-    subject = _Map(found, resource.manifest, key, tracked, applied)
-    if resource.fate != "delete hook":
+    subject = _Map(found, resource.manifest, key, tracked, applied).as_application_field()
+    if not (ending := rendered.delayed_harm(resource)):
         yield from _check_map(subject)
         return
-    # Only a type that Argo CD's tracking stumbles over fails before the hook is run.
-    late = replace(subject, consequence=", so this hook would hold up the Application's deletion")
-    for now, later in zip(_check_map(subject), _check_map(late), strict=True):
-        fails_now = tracked and now.rule != LABEL_INVALID.name
+    # Before the hook is run, only its own metadata is read: by Argo CD's tracking, and in a sync's dry run.
+    is_read = tracked or (subject.own and resource.fate == "failure hook")
+    for now, later in zip(_check_map(subject), _check_map(replace(subject, consequence=ending)), strict=True):
+        fails_now = is_read and now.rule != LABEL_INVALID.name
         yield now if fails_now or now.severity != "error" else replace(later, severity="warning")
 
 

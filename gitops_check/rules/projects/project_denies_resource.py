@@ -5,14 +5,17 @@ from functools import cache, partial
 
 from gitops_check.argocd.project import Project
 from gitops_check.argocd.resources import Resource
+from gitops_check.argocd.sync_options import created_namespace
 from gitops_check.base.wording import listing
 from gitops_check.facts.context import Context
 from gitops_check.facts.doubt import Doubt, unknown_scope
 from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.facts.sync import Sync
 from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.manifests.shapes import dig
 from gitops_check.rules.fault import Fault, InObject
 from gitops_check.rules.rule import Rule
-from gitops_check.rules.stages import OBJECTS
+from gitops_check.rules.stages import OBJECTS, SYNC
 
 DENIES_RESOURCE = Rule(
     "project-denies-resource",
@@ -23,21 +26,30 @@ DENIES_RESOURCE = Rule(
 )
 
 
-@OBJECTS.check
-def check_created_namespace(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
-    """Only a warning, since Argo CD leaves a namespace alone that exists already."""
-    application, project = rendered.application, context.project_of(rendered.application)
-    key = ResourceKey("", "Namespace", "", application.destination_namespace)
-    created = key.name and "CreateNamespace=true" in application.sync_options and key not in rendered.by_key
-    if project and created and not project.permits_kind(key, namespaced=False):
-        yield DENIES_RESOURCE.fault(
-            f'project "{project.name}" does not permit the kind Namespace, so CreateNamespace=true fails the sync '
-            f'unless "{key.name}" exists already',
-            "drop the option, or add {group: '', kind: Namespace} to the project's clusterResourceWhitelist",
-            "warning",
-            path=("spec", "syncPolicy", "syncOptions"),
-            subject=f"create {key}",
-        )
+@SYNC.check
+def check_created_namespace(sync: Sync) -> Iterator[Fault]:
+    """Argo CD leaves a namespace alone that exists already, unless it has metadata to give it."""
+    application, project = sync.application, sync.context.project_of(sync.application)
+    key = ResourceKey("", "Namespace", "", created_namespace(application))
+    if not (project and key.name) or key in sync.rendered.by_key or project.permits_kind(key, namespaced=False):
+        return
+    exists = sync.destination.has_namespace(key.name)
+    if exists and not dig(application.spec, "syncPolicy", "managedNamespaceMetadata"):
+        return
+    others = sync.destination.namespace_creators(key.name) - {application.id}
+    fails = exists is False and not (others or sync.destination.unrendered or sync.context.at_admission)
+    yield DENIES_RESOURCE.fault(
+        f'project "{project.name}" does not permit the kind Namespace, so CreateNamespace=true '
+        + (
+            f'cannot create "{key.name}"'
+            if exists is False
+            else f'fails the sync if it must create or change "{key.name}"'
+        ),
+        "create it by other means, or add {group: '', kind: Namespace} to the project's clusterResourceWhitelist",
+        None if fails else "warning",
+        path=("spec", "syncPolicy", "syncOptions"),
+        subject=f"create {key}",
+    )
 
 
 @OBJECTS.check
@@ -48,7 +60,9 @@ def check_resources(rendered: RenderedApplication, context: Context) -> Iterator
     permits_namespace = cache(partial(project.permits_destination, rendered.cluster))
     groups: dict[tuple[str, str, Doubt | None], list[Resource]] = {}
     for resource in rendered.resources:
-        if resource.fate in ("applied", "hook") and (refusal := _refusal(resource, project, permits_namespace)):
+        if resource.fate in ("applied", "hook", "failure hook") and (
+            refusal := _refusal(resource, project, permits_namespace)
+        ):
             may_be_permitted = resource.namespaced is None and project.permits_kind(resource.key, namespaced=False)
             doubt = unknown_scope(resource.key) if may_be_permitted else context.global_project_doubt(project)
             groups.setdefault((*refusal, doubt), []).append(resource)

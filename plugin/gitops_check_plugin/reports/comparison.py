@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gitops_check.check.checker import switched_off
-from gitops_check.check.config_file import FILE_NAME, Config, ConfigError, parse_config
+from gitops_check.check.config_file import FILE_NAME, ConfigError, parse_config
 from gitops_check.check.result import CheckedApplication, Comparison, Result
+from gitops_check.facts.config import Config
 from gitops_check.sources.tree import OutsideTree
 from gitops_check_plugin.reports.assembly import application_entry
 from gitops_check_plugin.reports.report import Changes, Move, Unrendered

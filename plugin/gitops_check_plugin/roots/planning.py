@@ -7,8 +7,8 @@ from pathlib import Path
 
 from gitops_check.argocd.secrets import IN_CLUSTER
 from gitops_check.base.suggest import did_you_mean
-from gitops_check.check.config_file import RootConfig
 from gitops_check.check.inputs import ApplicationEntry
+from gitops_check.facts.config import RootConfig
 from gitops_check.facts.files import shown
 from gitops_check.manifests.shapes import Json, map_at, text_at
 from gitops_check_plugin.cli.arguments import Options

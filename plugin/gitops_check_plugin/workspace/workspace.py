@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import platformdirs
@@ -12,7 +13,7 @@ from gitops_check.argocd.urls import redact, repository_id
 from gitops_check.base.cache import Cache
 from gitops_check.base.process import Runner
 from gitops_check.check.checker import Checker
-from gitops_check.check.config_file import FILE_NAME, ConfigError, load_config
+from gitops_check.check.config_file import FILE_NAME, ConfigError, load_config, with_schema_files
 from gitops_check.check.inputs import Entry, Root
 from gitops_check.check.result import Result
 from gitops_check.facts.config import Config
@@ -39,7 +40,9 @@ class Workspace:
         self.options, self.instance, self._progress = options, instance, progress
         self.checkout = open_home(options)
         self._opened = {self.checkout.root: self.checkout}
-        self.config = _configuration(options.config, self.checkout.root)
+        self.config = replace(
+            _configuration(options.config, self.checkout.root), kube_version=options.kube_version or ""
+        )
         self.url = next(iter(self.checkout.remote_urls), _NO_REMOTE)
         self._cache = Cache(_cache_folder(options.cache_dir))
         self._start(self._mapped())
@@ -125,7 +128,8 @@ class Workspace:
 
 def _configuration(named: str | None, top: Path) -> Config:
     try:
-        return load_config(Path(named) if named else top / FILE_NAME if (top / FILE_NAME).exists() else None)
+        path = Path(named) if named else top / FILE_NAME if (top / FILE_NAME).exists() else None
+        return with_schema_files(load_config(path), top)
     except ConfigError as error:
         raise CannotRun(str(error).removeprefix(f"{Path.cwd()}{os.sep}")) from None
 

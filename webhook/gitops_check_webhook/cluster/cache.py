@@ -5,6 +5,8 @@ from gitops_check.state.cluster import argocd_version, feeds
 from gitops_check.state.discovery import discover
 from gitops_check.state.instance import LiveReads
 from gitops_check.state.markers import MetadataReader
+from gitops_check.state.namespaces import LiveNamespaces
+from gitops_check.state.schemas import ClusterSchemas
 from gitops_check.state.store import Store
 from gitops_check_webhook.cluster.watches import Watch
 from gitops_check_webhook.loop import Loop
@@ -18,6 +20,7 @@ class ClusterCache:
 
     def __init__(self, api: Api, namespace: str, *, secrets: bool, markers: bool) -> None:
         self.store = Store(namespace, credentials=True, secrets_readable=secrets)
+        self.store.describe(namespaces=LiveNamespaces(api), schemas=ClusterSchemas(api))
         if markers:
             self.store.describe(live=LiveReads(metadata=MetadataReader(api, self.store).read))
         self._api = api

@@ -1,0 +1,148 @@
+"""One destination cluster: what it has now, and what the Applications that deploy to it will add."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from gitops_check.argocd.secrets import IN_CLUSTER, Cluster
+from gitops_check.argocd.sync_options import created_namespace
+from gitops_check.facts.context import Context
+from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.facts.schema_files import configured_crds
+from gitops_check.manifests.manifest import Manifest, ResourceKey
+from gitops_check.manifests.shapes import text_at
+from gitops_check.state.applications import StoredApplication
+
+# An API group and a kind.
+Kind = tuple[str, str]
+# Each of these makes a namespace of its own name.
+_NAMESPACE_KINDS = (
+    ("", "Namespace"),
+    ("project.openshift.io", "Project"),
+    ("project.openshift.io", "ProjectRequest"),
+    ("hnc.x-k8s.io", "SubnamespaceAnchor"),
+    ("kubeflow.org", "Profile"),
+)
+
+
+class Destination:
+    """Everything is worked out when a rule first asks, since most Applications need little of it."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        context: Context,
+        checked: Sequence[RenderedApplication],
+        render: Callable[[StoredApplication], RenderedApplication],
+    ) -> None:
+        """`checked` are the Applications being checked that deploy here. `render` is for the stored ones."""
+        self.cluster, self.context, self.checked = cluster, context, checked
+        self.kube_version = context.kube_version(cluster)
+        # Only of the cluster that Argo CD runs in is it known what it serves.
+        self.is_visible = cluster.server == IN_CLUSTER and bool(context.instance.discovery.kube_version)
+        self._render = render
+        self._stored_crds: dict[Kind, list[Manifest]] = {}
+
+    def serves(self, api_version: str, kind: str) -> bool | None:
+        """As it is now. None if that is not known."""
+        return f"{api_version}/{kind}" in self.context.instance.discovery.served if self.is_visible else None
+
+    def checked_crds(self, kind: Kind) -> list[Manifest]:
+        """The versions of the kind's CRD that the checked Applications render."""
+        return self._checked_crds.get(kind, [])
+
+    def stored_crds(self, kind: Kind) -> list[Manifest]:
+        """The same for the other Applications in the cluster. Asking renders them."""
+        if kind not in self._stored_crds:
+            renders = map(self._render, self.stored_crd_owners(kind))
+            self._stored_crds[kind] = _by_kind(_applied_crds(renders)).get(kind, [])
+        return self._stored_crds[kind]
+
+    def stored_crd_owners(self, kind: Kind) -> list[StoredApplication]:
+        """The index knows a CRD only by its name, which holds the kind's plural."""
+        index = self.context.instance.stored
+        # All but the end, which an irregular plural may change.
+        stem = kind[1].lower()[: max(3, len(kind[1]) - 2)]
+        keys = [key for key in index.definitions(kind[0]) if key.name.startswith(stem)] if index else []
+        return list({stored.id: stored for key in keys for stored in self._stored_owners(key)}.values())
+
+    def configured_crds(self, kind: Kind) -> list[Manifest]:
+        return self._configured_crds.get(kind, [])
+
+    def has_namespace(self, name: str) -> bool | None:
+        """As it is now. None if that is not known."""
+        namespaces = self.context.instance.namespaces
+        return namespaces.exists(name) if namespaces and self.is_visible else None
+
+    def namespace_creators(self, name: str) -> set[str]:
+        """The ids of the Applications that create a namespace, by rendering it or with CreateNamespace=true."""
+        index = self.context.instance.stored
+        stored = [other for other in (index.all() if index else ()) if other.creates_namespace == name]
+        stored = list(filter(self._deploys_here, stored))
+        stored += [owner for kind in _NAMESPACE_KINDS for owner in self._stored_owners(ResourceKey(*kind, "", name))]
+        return self._checked_namespaces.get(name, set()) | {other.id for other in stored}
+
+    @cached_property
+    def unrendered(self) -> list[str]:
+        """The ids of the checked Applications that did not render and have not synced, and so may add anything."""
+        return [rendered.id for rendered in self.checked if not rendered.complete and not self._has_synced(rendered)]
+
+    @cached_property
+    def new_kinds(self) -> set[Kind]:
+        """The kinds of the objects that the checked Applications add to the cluster."""
+        index = self.context.instance.stored
+        return {key[:2] for rendered in self.checked for key in rendered.by_key if not (index and index.owners(key))}
+
+    @cached_property
+    def _checked_crds(self) -> dict[Kind, list[Manifest]]:
+        return _by_kind(_applied_crds(self.checked))
+
+    @cached_property
+    def _configured_crds(self) -> dict[Kind, list[Manifest]]:
+        return _by_kind(configured_crds(self.context.config.schemas))
+
+    @cached_property
+    def _checked_namespaces(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for rendered in self.checked:
+            names = [key.name for key in rendered.by_key if key[:2] in _NAMESPACE_KINDS]
+            for name in (*names, created_namespace(rendered.application)):
+                found.setdefault(name, set()).add(rendered.id)
+        return found
+
+    @cached_property
+    def _checked_ids(self) -> set[str]:
+        return {rendered.id for rendered in self.checked}
+
+    def _stored_owners(self, key: ResourceKey) -> list[StoredApplication]:
+        index = self.context.instance.stored
+        return list(filter(self._deploys_here, index.owners(key))) if index else []
+
+    def _deploys_here(self, stored: StoredApplication) -> bool:
+        """One that is being checked is known better from that."""
+        cluster = self.context.instance.clusters.for_destination(*stored.destination)
+        return cluster.id == self.cluster.id and stored.id not in self._checked_ids
+
+    def _has_synced(self, rendered: RenderedApplication) -> bool:
+        index = self.context.instance.stored
+        stored = index.get(rendered.id) if index else None
+        return bool(stored and stored.healthy and stored.fingerprint == rendered.application.fingerprint)
+
+
+def defined_kind(crd: Manifest) -> Kind:
+    return text_at(crd.body, "spec", "group"), text_at(crd.body, "spec", "names", "kind")
+
+
+def _applied_crds(applications: Iterable[RenderedApplication]) -> Iterable[Manifest]:
+    return (
+        resource.manifest
+        for rendered in applications
+        for key, resource in rendered.by_key.items()
+        if key.kind == "CustomResourceDefinition" and resource.fate in ("applied", "hook")
+    )
+
+
+def _by_kind(crds: Iterable[Manifest]) -> dict[Kind, list[Manifest]]:
+    found: dict[Kind, list[Manifest]] = {}
+    for crd in {crd.digest: crd for crd in crds}.values():
+        found.setdefault(defined_kind(crd), []).append(crd)
+    return found

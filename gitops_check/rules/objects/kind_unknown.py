@@ -1,0 +1,154 @@
+"""A rendered object of a kind or version that the destination does not serve."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gitops_check.argocd.resources import Resource
+from gitops_check.argocd.sync_options import options_for
+from gitops_check.base.suggest import nearest
+from gitops_check.base.wording import listing
+from gitops_check.facts.destination import Destination, Kind
+from gitops_check.facts.sync import Sync
+from gitops_check.kubernetes.problems import Consequence
+from gitops_check.kubernetes.schemas.cluster import served_versions
+from gitops_check.kubernetes.served import Absence, is_builtin_group, unserved
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.shapes import text_at
+from gitops_check.rules.fault import Fault, InObject, WrongValue
+from gitops_check.rules.objects.wording import UNKNOWN_VERSION, may_come_from
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import SYNC
+
+KIND_UNKNOWN = Rule(
+    "kind-unknown",
+    "error",
+    "The destination does not serve a rendered object's kind or version.",
+    "Argo CD then applies nothing at all. Kubernetes has removed the version, the name is mistyped, or no Application "
+    "installs the CRD. That a CRD is missing can be seen only with a cluster or a snapshot, and at admission it is a "
+    "warning, since another Application may be about to install it.",
+    "Use the version that the finding names, or install the CRD. Before an upgrade, run with --kube-version.",
+)
+
+# A controller answers each of these by installing CRDs that no Application renders.
+_INSTALLERS = {
+    ("apiextensions.crossplane.io", "CompositeResourceDefinition"),
+    ("apiregistration.k8s.io", "APIService"),
+    ("helm.cattle.io", "HelmChart"),
+    ("helm.toolkit.fluxcd.io", "HelmRelease"),
+    ("kro.run", "ResourceGraphDefinition"),
+    ("olm.operatorframework.io", "ClusterExtension"),
+    ("operators.coreos.com", "Subscription"),
+    ("pkg.crossplane.io", "Configuration"),
+    ("pkg.crossplane.io", "Provider"),
+    ("templates.gatekeeper.sh", "ConstraintTemplate"),
+}
+# Many operators install their own CRDs when they start.
+_WORKLOADS = {("apps", "DaemonSet"), ("apps", "Deployment"), ("apps", "StatefulSet"), ("batch", "Job")}
+
+
+@SYNC.check
+def check_kinds(sync: Sync) -> Iterator[Fault]:
+    """One fault for each kind, at its first object."""
+    by_type: dict[tuple[str, str], list[Resource]] = {}
+    for resource in sync.rendered.sent:
+        if (api_version := text_at(resource.manifest.body, "apiVersion")) and resource.key.kind:
+            by_type.setdefault((api_version, resource.key.kind), []).append(resource)
+    for (api_version, kind), resources in by_type.items():
+        if is_builtin_group(resources[0].key.group):
+            fault = _of_builtin_group(api_version, kind, sync.destination)
+        else:
+            fault = _of_custom_group(api_version, resources, sync)
+        if fault:
+            yield _about(fault, api_version, resources, sync)
+
+
+def _about(fault: Fault, api_version: str, resources: Sequence[Resource], sync: Sync) -> Fault:
+    # Argo CD looks up the kind of a failure hook before it applies anything.
+    endings = ["" if found.fate == "failure hook" else sync.rendered.delayed_harm(found) for found in resources]
+    ending = endings[0] if all(endings) else ""
+    first, *others = (f"{resource.key} {api_version}" for resource in resources)
+    return replace(
+        fault,
+        severity="warning" if ending else fault.severity,
+        message=f"{listing([resource.key.title for resource in resources])}: {fault.message}{ending}",
+        subject=first,
+        more_subjects=tuple(others),
+        blame=InObject(resources[0], ("apiVersion",)),
+        wrong_value=WrongValue(api_version),
+        doubt=None if ending else fault.doubt,
+    )
+
+
+def _of_builtin_group(api_version: str, kind: str, destination: Destination) -> Fault | None:
+    served = destination.serves(api_version, kind)
+    if served and not destination.context.config.kube_version:
+        return None
+    absence = unserved(api_version, kind, destination.kube_version)
+    if served and absence and absence.reason is Absence.UNKNOWN:
+        return None
+    if not absence:
+        if served is None or served or destination.context.config.kube_version:
+            return None
+        return KIND_UNKNOWN.fault(
+            f"the cluster does not serve {api_version} {kind}", _hint(api_version, kind, destination)
+        )
+    if absence.consequence is Consequence.FAILS or served is False:
+        return KIND_UNKNOWN.fault(absence.message, absence.hint)
+    if destination.kube_version:
+        return KIND_UNKNOWN.fault(f"{absence.message}, as far as this release knows", absence.hint, "warning")
+    return KIND_UNKNOWN.fault(absence.message, absence.hint, doubt=UNKNOWN_VERSION)
+
+
+def _of_custom_group(api_version: str, resources: Sequence[Resource], sync: Sync) -> Fault | None:
+    destination, kind = sync.destination, resources[0].key[:2]
+    served = destination.serves(api_version, kind[1])
+    crds = destination.checked_crds(kind) or ([] if served else destination.stored_crds(kind))
+    if crds:
+        return _not_in(crds, api_version, kind, sync)
+    if served is None or served or destination.stored_crd_owners(kind) or _is_installed_by_hand(kind, destination):
+        return None
+    message = f"the cluster does not serve {api_version} {kind[1]}, and no Application installs its CRD"
+    expected = all(
+        "SkipDryRunOnMissingResource=true" in options_for(sync.application, found.manifest) for found in resources
+    )
+    installers = _INSTALLERS | _WORKLOADS if expected else _INSTALLERS
+    if sync.context.at_admission or destination.new_kinds & installers:
+        return KIND_UNKNOWN.fault(f"{message} yet", _hint(api_version, kind[1], destination), "warning")
+    return KIND_UNKNOWN.fault(
+        message, _hint(api_version, kind[1], destination), doubt=may_come_from(destination.unrendered)
+    )
+
+
+def _not_in(crds: Sequence[Manifest], api_version: str, kind: Kind, sync: Sync) -> Fault | None:
+    versions = sorted({version for crd in crds for version in served_versions(crd.body)})
+    # A CRD of the old form has `version` in place of `versions`, and is refused itself.
+    if api_version in versions or not versions:
+        return None
+    own = {resource.manifest.digest for resource in sync.rendered.sent}
+    may_change = sync.context.at_admission and not all(crd.digest in own for crd in crds)
+    message = f"the CRD {crds[0].name} does not serve {api_version}"
+    return KIND_UNKNOWN.fault(message, f"write apiVersion: {' or '.join(versions)}", "warning" if may_change else None)
+
+
+def _is_installed_by_hand(kind: Kind, destination: Destination) -> bool:
+    """Its CRD is in the configuration or among the files that were named, so someone means to apply it."""
+    instance = destination.context.instance
+    only_assumed = kind in instance.assumed.scopes and kind not in instance.discovery.scopes
+    return only_assumed or bool(destination.configured_crds(kind))
+
+
+def _hint(api_version: str, kind: str, destination: Destination) -> str:
+    served = [name.rpartition("/")[::2] for name in destination.context.instance.discovery.api_versions]
+    group = api_version.rpartition("/")[0]
+    versions = [version for version, name in served if name == kind]
+    if same_group := [version for version in versions if version.rpartition("/")[0] == group]:
+        return f"write apiVersion: {' or '.join(same_group)}"
+    if meant := nearest(kind, [name for version, name in served if version == api_version]):
+        return f'did you mean the kind "{meant}"?'
+    if meant := nearest(api_version, versions):
+        return f'did you mean "{meant}"?'
+    return (
+        "enable that API on the cluster"
+        if is_builtin_group(group)
+        else "install the CRD, with an Application or beforehand"
+    )

@@ -1,0 +1,54 @@
+"""A namespace that rendered objects go to, and that neither exists nor will be created."""
+
+from collections.abc import Iterator
+
+from gitops_check.argocd.resources import Resource
+from gitops_check.argocd.sync_options import created_namespace
+from gitops_check.base.wording import listing
+from gitops_check.facts.sync import Sync
+from gitops_check.rules.fault import Fault, InObject, WrongValue
+from gitops_check.rules.objects.identity import is_namespace_name
+from gitops_check.rules.objects.wording import may_come_from
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import SYNC
+
+NAMESPACE_MISSING = Rule(
+    "namespace-missing",
+    "error",
+    "The destination lacks a namespace, and no Application creates it.",
+    "The sync fails. This can be seen only with a cluster or a snapshot, and only for the cluster that Argo CD runs "
+    "in. At admission it is a warning, since another Application may be about to create the namespace.",
+    "Add CreateNamespace=true to the sync options, which creates the destination's namespace only, or render the "
+    "Namespace.",
+)
+
+
+@SYNC.check
+def check_namespaces(sync: Sync) -> Iterator[Fault]:
+    destination = sync.destination
+    by_namespace: dict[str, list[Resource]] = {}
+    for resource in sync.rendered.sent if destination.is_visible else ():
+        if resource.namespaced and not sync.rendered.delayed_harm(resource):
+            by_namespace.setdefault(resource.key.namespace, []).append(resource)
+    for name, resources in by_namespace.items():
+        if name == created_namespace(sync.application) or not is_namespace_name(name):
+            continue
+        if destination.has_namespace(name) is False and not destination.namespace_creators(name):
+            yield _missing(name, resources, sync)
+
+
+def _missing(name: str, resources: list[Resource], sync: Sync) -> Fault:
+    titles = listing([resource.key.title for resource in resources])
+    is_destination, at_admission = name == sync.application.destination_namespace, sync.context.at_admission
+    return NAMESPACE_MISSING.fault(
+        f'{titles}: the namespace "{name}" does not exist, and no Application creates it{" yet" * at_admission}',
+        "add CreateNamespace=true to spec.syncPolicy.syncOptions"
+        if is_destination
+        else "fix the name, or render the Namespace: CreateNamespace=true creates only the destination's",
+        "warning" if at_admission else None,
+        subject=name,
+        path=("spec", "destination", "namespace"),
+        blame=None if is_destination else InObject(resources[0], ("metadata", "namespace")),
+        wrong_value=WrongValue(name),
+        doubt=None if at_admission else may_come_from(sync.destination.unrendered),
+    )

@@ -1,0 +1,120 @@
+"""A rendered object that the API server would refuse."""
+
+import fnmatch
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gitops_check.argocd.resources import Resource
+from gitops_check.argocd.sync_options import apply_mode
+from gitops_check.base.failure import dotted
+from gitops_check.facts.doubt import Doubt
+from gitops_check.facts.sync import Sync
+from gitops_check.kubernetes.problems import Consequence, Mode, Problem, Reason
+from gitops_check.manifests.shapes import text_at
+from gitops_check.rules.fault import Fault, InObject, WrongValue
+from gitops_check.rules.objects.identity import name_is_judged
+from gitops_check.rules.objects.wording import UNKNOWN_VERSION, at_most_a_screenful
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import SYNC
+
+OBJECT_INVALID = Rule(
+    "object-invalid",
+    "error",
+    "The API server would refuse a rendered object.",
+    "A field has the wrong type, a required one is missing, or a value breaks one of Kubernetes' rules or its CRD's. "
+    "Argo CD applies the other objects all the same, so the release is left half done. How the object is applied "
+    "counts: server-side apply refuses an unknown field, and client-side apply an object over 256 KiB. It is a warning "
+    "in a hook that a successful sync does not run, and where the cluster's flags decide.",
+    "Fix the line that the finding names; --fix adds or removes quotes. If a mutating webhook supplies a missing "
+    "field, list it under filledIn in .gitops-check.yaml.",
+)
+
+
+@SYNC.check
+def check_objects(sync: Sync) -> Iterator[Fault]:
+    if obstacle := sync.validation.obstacle:
+        message = f"its objects could not be validated: {obstacle}"
+        yield OBJECT_INVALID.fault(message, "try again", "unverified", reason="unreadable", cause=message)
+    faults = [
+        _fault(resource, problem, sync)
+        for resource, problem in sync.validation.refusals
+        if _is_ours(resource, problem) and not _is_filled_in(resource, problem, sync)
+    ]
+    yield from at_most_a_screenful(faults)
+
+
+@SYNC.check
+def check_generated_names(sync: Sync) -> Iterator[Fault]:
+    """Argo CD makes up a name only for a hook, and Replace=true lets the API server do it."""
+    for resource in sync.rendered.sent:
+        prefix = not resource.key.name and text_at(resource.manifest.body, "metadata", "generateName")
+        if (
+            prefix
+            and resource.fate == "applied"
+            and apply_mode(sync.application, resource.manifest) is not Mode.REPLACE
+        ):
+            yield OBJECT_INVALID.fault(
+                f"a {resource.key.kind} has only generateName, which kubectl apply refuses",
+                "give it a name, or make it a hook",
+                subject=f"generate-name {resource.key.kind} {prefix}",
+                blame=InObject(resource, ("metadata", "generateName")),
+                wrong_value=WrongValue(prefix),
+            )
+
+
+@SYNC.check
+def check_children(sync: Sync) -> Iterator[Fault]:
+    """Server-side apply refuses a field that the Application's CRD lacks. Only a slip is sure to be in no version."""
+    for child in sync.rendered.children.values():
+        resource = sync.rendered.by_key[child.key]
+        for mismatch in child.mismatches if apply_mode(sync.application, resource.manifest).server_side else ():
+            if mismatch.problem == "unknown" and mismatch.resembles:
+                yield OBJECT_INVALID.fault(
+                    f"{child.key.title}: {dotted(mismatch.path)} is not a field, so server-side apply refuses it",
+                    f'did you mean "{mismatch.resembles}"?',
+                    subject=f"{child.key} {dotted(mismatch.path)}",
+                    blame=InObject(resource, mismatch.path),
+                )
+
+
+def _is_ours(resource: Resource, problem: Problem) -> bool:
+    """Labels, names and dropped fields have rules of their own."""
+    if problem.in_string_map or problem.consequence is Consequence.DROPPED:
+        return False
+    return problem.path != ("metadata", "name") or not name_is_judged(resource)
+
+
+def _is_filled_in(resource: Resource, problem: Problem, sync: Sync) -> bool:
+    field = ".".join(step for step in problem.path if isinstance(step, str))
+    globs = sync.context.config.filled_in.get(resource.key[:2], ())
+    return problem.reason is Reason.MISSING and any(fnmatch.fnmatchcase(field, glob) for glob in globs)
+
+
+def _fault(resource: Resource, problem: Problem, sync: Sync) -> Fault:
+    key, manifest = resource.key, resource.manifest
+    ending = sync.rendered.delayed_harm(resource)
+    if problem.consequence is Consequence.FAILS_LATER:
+        ending = ending or ", so the sync succeeds and what is made from it is refused"
+
+    def message_for(spelling: str) -> str:
+        return f"{key.title}: {problem.spelt(spelling).message}{ending}"
+
+    doubt: Doubt | None = None
+    may_pass = problem.consequence is Consequence.MAY_FAIL
+    if may_pass and not ending and not sync.destination.kube_version:
+        doubt = UNKNOWN_VERSION
+    elif may_pass:
+        ending = ending or ", unless the cluster is newer or has a feature gate for it"
+    # What differs at each render must not make the finding new each time.
+    value = "" if problem.path in manifest.volatile else json.dumps(problem.value)
+    fault = OBJECT_INVALID.fault(
+        f"{key.title}: {problem.message}{ending}",
+        problem.hint,
+        "warning" if ending else None,
+        subject=f"{key} {dotted(problem.path)} {problem.reason}={value}",
+        blame=InObject(resource, problem.path),
+        reason=problem.reason,
+        doubt=doubt,
+    )
+    return replace(fault, wrong_value=WrongValue(problem.value, message_for if problem.fix else None))

@@ -1,0 +1,80 @@
+"""An object that syncs, but that Argo CD will never find equal to what is rendered."""
+
+from collections.abc import Iterator
+
+from gitops_check.argocd.application import TOOLS, Application, without_zeros
+from gitops_check.argocd.ignored_differences import is_ignored, json_pointer
+from gitops_check.argocd.resources import Resource
+from gitops_check.base.failure import FieldPath, dotted
+from gitops_check.facts.sync import Sync
+from gitops_check.kubernetes.problems import Consequence
+from gitops_check.manifests.shapes import dig, map_at
+from gitops_check.rules.fault import Fault, InObject
+from gitops_check.rules.objects.wording import at_most_a_screenful
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import SYNC
+
+STAYS_OUT_OF_SYNC = Rule(
+    "stays-out-of-sync",
+    "warning",
+    "The Application syncs, but does not stay Synced.",
+    "The API server drops a field that it does not know, which is often one that is misspelt or wrongly indented. Or "
+    "a chart makes up a value at each render, so that every sync changes it. Or a child Application spells out an "
+    "empty default that Argo CD removes from it.",
+    "Fix or remove the field, give the chart a fixed value, or list the field under ignoreDifferences.",
+)
+
+
+@SYNC.check
+def check_dropped_fields(sync: Sync) -> Iterator[Fault]:
+    faults = [
+        _fault(resource, problem.path, problem.message, problem.hint or "check its spelling and its indentation")
+        for resource, problem in sync.validation.refusals
+        if problem.consequence is Consequence.DROPPED and _is_compared(resource, problem.path, sync)
+    ]
+    yield from at_most_a_screenful(faults)
+
+
+@SYNC.check
+def check_random_values(sync: Sync) -> Iterator[Fault]:
+    for resource in sync.rendered.sent:
+        if paths := [path for path in resource.manifest.volatile if _is_compared(resource, path, sync)]:
+            more = f" and {len(paths) - 1} more field{'s' * (len(paths) > 2)}" * (len(paths) > 1)
+            hint = f"give the chart a fixed value, or add {json_pointer(paths[0])} to ignoreDifferences' jsonPointers"
+            if sync.rendered.renders[resource.source].lookups:
+                hint += "; `lookup` cannot keep the old value, as it finds nothing under Argo CD"
+            yield _fault(resource, paths[0], f"each render gives {dotted(paths[0])}{more} a new value", hint)
+
+
+@SYNC.check
+def check_defaults_of_children(sync: Sync) -> Iterator[Fault]:
+    for child in sync.rendered.children.values():
+        resource = sync.rendered.by_key[child.key]
+        for path in _removed_by_controller(child):
+            if _is_compared(resource, path, sync):
+                message = f"{dotted(path)} holds only defaults, so Argo CD rewrites it in the child"
+                yield _fault(
+                    resource, path, message, "write project: default" if path[-1] == "project" else "remove it"
+                )
+
+
+def _removed_by_controller(child: Application) -> Iterator[FieldPath]:
+    if dig(child.spec, "project") == "":
+        yield "spec", "project"
+    for tool in TOOLS[:3] if not child.multi_source else ():
+        if isinstance(block := dig(child.spec, "source", tool), dict) and not without_zeros(block):
+            yield "spec", "source", tool
+    # An empty `automated` or `retry` is a setting.
+    policy = map_at(child.spec, "syncPolicy")
+    if isinstance(child.spec.get("syncPolicy"), dict) and all(value in (None, []) for value in policy.values()):
+        yield "spec", "syncPolicy"
+
+
+def _is_compared(resource: Resource, path: FieldPath, sync: Sync) -> bool:
+    ignored = is_ignored(resource.key, path, sync.application, sync.context.instance.settings)
+    return resource.fate == "applied" and not ignored
+
+
+def _fault(resource: Resource, path: FieldPath, message: str, hint: str) -> Fault:
+    subject, blame = f"{resource.key} {dotted(path)}", InObject(resource, path)
+    return STAYS_OUT_OF_SYNC.fault(f"{resource.key.title}: {message}", hint, subject=subject, blame=blame)

@@ -1,0 +1,103 @@
+"""Both front ends hold rendered objects against what the cluster serves, and what other Applications bring to it."""
+
+import pytest
+
+from tests.admission.support import plugin, rules
+from tests.check.support import SERVER_SIDE, deployment, graded, widget, widget_crd
+from tests.lab.objects import application, config_map, dump, merged, namespace, project
+from tests.lab.processes import run, wait_for
+
+pytestmark = pytest.mark.usefixtures("webhook")
+
+
+@pytest.fixture
+def ask(kube, repo, name):
+    """The plugin's findings for an Application with these objects, and the webhook's answer to it."""
+
+    def answers(*objects, **overrides):
+        repo.commit({"web/all.yaml": dump(*objects)})
+        app = application(name, repo.url, "web", targetRevision=repo.git("rev-parse", "HEAD").strip(), **overrides)
+        return graded(plugin(kube, manifests=[app])), kube.apply(app, dry_run=True, check=False)
+
+    return answers
+
+
+def test_an_invalid_object_is_denied_and_a_sound_one_admitted(ask, name):
+    findings, answer = ask(config_map(name, data={"debug": True}))
+    assert (findings, rules(answer.stderr)) == ([("object-invalid", "error")], ["object-invalid"])
+    findings, answer = ask(config_map(name, data={"debug": "true"}))
+    assert (findings, answer.returncode, answer.stderr) == ([], 0, "")
+
+
+def test_the_clusters_version_makes_an_unknown_field_certain(ask, name):
+    findings, answer = ask(merged(deployment(name), {"spec": {"quantumScheduling": True}}), syncPolicy=SERVER_SIDE)
+    assert (findings, rules(answer.stderr)) == ([("object-invalid", "error")], ["object-invalid"])
+
+
+@pytest.mark.parametrize("rule", ["kind-unknown", "namespace-missing"])
+def test_what_a_sibling_may_yet_create_is_only_a_warning_at_admission(kube, ask, repo, name, rule):
+    group = f"{name}.example.com"
+    needy, supply = (
+        (widget(1, group), widget_crd(group)) if rule == "kind-unknown" else (config_map("a", name), namespace(name))
+    )
+    findings, answer = ask(needy)
+    assert (findings, answer.returncode) == ([(rule, "error")], 0)
+    assert f"[{rule}]" in answer.stderr
+    repo.commit({"supply/all.yaml": dump(supply)})
+    kube.apply(application(f"{name}-supply", repo.url, "supply", targetRevision=repo.git("rev-parse", "HEAD").strip()))
+    findings, answer = ask(needy)
+    assert (findings, answer.returncode, answer.stderr) == ([], 0, "")
+
+
+def test_a_removed_version_is_denied(ask, name):
+    findings, answer = ask({"apiVersion": "batch/v1beta1", "kind": "CronJob", "metadata": {"name": name}})
+    assert (findings, rules(answer.stderr)) == ([("kind-unknown", "error")], ["kind-unknown"])
+    assert "batch/v1" in answer.stderr
+
+
+def test_another_applications_crd_gives_a_schema_and_a_scope(kube, ask, repo, name):
+    group = f"{name}.example.com"
+    repo.commit({"crds/all.yaml": dump(widget_crd(group, scope="Cluster"))})
+    kube.apply(project(name), project(f"{name}-narrow", clusterResourceWhitelist=[]))
+    kube.apply(application(f"{name}-crds", repo.url, "crds"))
+    for size, chosen, rule in (("three", name, "object-invalid"), (3, f"{name}-narrow", "project-denies-resource")):
+        findings, answer = ask(widget(size, group), project=chosen)
+        assert (findings, rules(answer.stderr)) == ([(rule, "error")], [rule])
+
+
+def test_the_clusters_schema_holds_in_a_snapshot_too_until_an_application_brings_another(
+    kube, ask, repo, name, tmp_path
+):
+    group = f"{name}.example.com"
+    kube.apply(widget_crd(group))
+    wait_for(lambda: f"apis/{group}/v1" in kube.request("GET", "/openapi/v3").json()["paths"])
+    # The webhook looks for new kinds only now and then.
+    wait_for(lambda: rules(ask(widget("three", group))[1].stderr) == ["object-invalid"], 60, interval=2)
+    run(
+        "kubectl", "gitops-check", "snapshot", f"--kubeconfig={kube.kubeconfig}", "-o", f"json={tmp_path}/snapshot.json"
+    )
+    repo.commit({"other/all.yaml": dump(widget("three", group), config_map("a", "nowhere"))})
+    report = plugin(kube, f"--snapshot={tmp_path}/snapshot.json", manifests=[application(name, repo.url, "other")])
+    assert sorted(graded(report)) == [("namespace-missing", "error"), ("object-invalid", "error")]
+    repo.commit({"crds/all.yaml": dump(widget_crd(group, size="string"))})
+    kube.apply(application(f"{name}-crds", repo.url, "crds", targetRevision=repo.git("rev-parse", "HEAD").strip()))
+    findings, answer = ask(widget("three", group))
+    assert (findings, answer.returncode) == ([], 0)
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_forbidden_namespace_fails_only_if_it_must_be_created(kube, ask, name, exists):
+    kube.apply(project(name, clusterResourceWhitelist=[]), *[namespace(name)] * exists)
+    policy = {"syncOptions": ["CreateNamespace=true"]}
+    findings, answer = ask(config_map("a"), project=name, destination={"namespace": name}, syncPolicy=policy)
+    assert findings == ([] if exists else [("project-denies-resource", "error")])
+    assert (answer.returncode, "[project-denies-resource]" in answer.stderr) == (0, not exists)
+
+
+def test_an_application_is_warned_of_its_projects_unreadable_sync_window(kube, ask, name):
+    window = {"kind": "allow", "schedule": "0 22 * *", "duration": "1h", "applications": [name]}
+    kube.apply(
+        project(name, syncWindows=[window]), project(f"{name}-b", syncWindows=[window | {"applications": ["x"]}])
+    )
+    assert ask(config_map(name), project=name)[0] == [("spec-invalid", "warning")]
+    assert ask(config_map(name), project=f"{name}-b")[0] == []
