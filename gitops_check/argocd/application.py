@@ -134,7 +134,7 @@ class Application:
     @property
     def cascades(self) -> bool:
         """Deleting it deletes its resources."""
-        return any(each.partition("/")[0] == FINALIZER for each in self.finalizers)
+        return any(finalizer.partition("/")[0] == FINALIZER for finalizer in self.finalizers)
 
     @property
     def terminating(self) -> bool:
@@ -155,7 +155,7 @@ class Application:
     def application_set(self) -> str | None:
         """The ApplicationSet that made it."""
         owners = list_at(self.body, "metadata", "ownerReferences")
-        return next((text_at(each, "name") for each in owners if dig(each, "kind") == "ApplicationSet"), None)
+        return next((text_at(owner, "name") for owner in owners if dig(owner, "kind") == "ApplicationSet"), None)
 
     @property
     def multi_source(self) -> bool:
@@ -172,7 +172,7 @@ class Application:
             }
             return (Source(raw, ("spec", "sourceHydrator", "syncSource")),)
         if many := list_at(self.spec, "sources"):
-            return tuple(Source(map_at(each), ("spec", "sources", index)) for index, each in enumerate(many))
+            return tuple(Source(map_at(raw), ("spec", "sources", index)) for index, raw in enumerate(many))
         if isinstance(single := self.spec.get("source"), dict):
             return (Source(_without_empty_tools(single)),)
         return ()
@@ -215,14 +215,14 @@ def _without_empty_tools(source: Json) -> Json:
 def without_zeros(value: Any) -> Any:
     """As Go writes a struct again: with no false, 0, empty string or empty collection."""
     if isinstance(value, list):
-        return [without_zeros(each) for each in value]
+        return [without_zeros(item) for item in value]
     if not isinstance(value, dict):
         return value
     kept = {}
-    for key, each in value.items():
-        if key in ("valuesObject", "commonLabels", "commonAnnotations") and each:
-            kept[key] = _typed(each)
-        elif cleaned := without_zeros(each):
+    for key, item in value.items():
+        if key in ("valuesObject", "commonLabels", "commonAnnotations") and item:
+            kept[key] = _typed(item)
+        elif cleaned := without_zeros(item):
             kept[key] = cleaned
     return kept
 
@@ -230,9 +230,9 @@ def without_zeros(value: Any) -> Any:
 def _typed(value: Any) -> Any:
     """Free-form data keeps its zeros and nulls, and true must not equal 1 as it does in Python."""
     if isinstance(value, dict):
-        return {key: _typed(each) for key, each in value.items()}
+        return {key: _typed(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_typed(each) for each in value]
+        return [_typed(item) for item in value]
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return {"": str(value)} if isinstance(value, bool) else value

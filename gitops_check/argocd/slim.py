@@ -26,7 +26,7 @@ def slim(manifest: Manifest) -> Manifest:
     body["metadata"] = {key: metadata[key] for key in ("name", "generateName", "namespace") if key in metadata}
     for path, _, value in string_maps(whole):
         if isinstance(value, dict):
-            value = {key: each for key, each in value.items() if key != LAST_APPLIED}
+            value = {key: item for key, item in value.items() if key != LAST_APPLIED}
         _put(body, whole, path, value)
     if manifest.kind == "CustomResourceDefinition":
         for path in (("spec", "group"), ("spec", "scope"), ("spec", "names")):

@@ -38,6 +38,8 @@ class Refusal(NamedTuple):
 
 @dataclass
 class Validation:
+    """What came of validating all the objects of one Application."""
+
     refusals: list[Refusal] = field(default_factory=list)
     # By group/Kind: how many objects had no schema, so that only their metadata was judged.
     schemaless: Counter[str] = field(default_factory=Counter)

@@ -22,6 +22,8 @@ class ApiError(Exception):
 
 
 class Api:
+    """A connection to the API server that gives plain JSON. The `kubernetes` package, slow to import, logs it in."""
+
     def __init__(self, configuration: Any, context: str = "", namespace: str = "") -> None:
         from kubernetes.client.rest import RESTClientObject
 
@@ -54,7 +56,7 @@ class Api:
                 return cls(configuration)
             config.load_kube_config(file or default, context, configuration, persist_config=False)
             contexts, current = config.list_kube_config_contexts(file or default)
-            chosen = next(each for each in contexts if each["name"] == context) if context else current
+            chosen = next(entry for entry in contexts if entry["name"] == context) if context else current
             return cls(configuration, chosen["name"], text_at(chosen, "context", "namespace"))
         except Exception as error:  # the loader lets YAML, OS and type errors through
             raise ApiError(0, f"the kubeconfig is not usable: {str(error).splitlines()[0]}") from None
@@ -121,7 +123,7 @@ class Api:
     def _login(self) -> dict[str, str]:
         """The client renews a token well before it ends, but asking it costs as much as a request."""
         if time.monotonic() > self._logged_in[0]:
-            headers = {each["key"]: each["value"] for each in self._configuration.auth_settings().values()}
+            headers = {login["key"]: login["value"] for login in self._configuration.auth_settings().values()}
             self._logged_in = (time.monotonic() + 1, headers)
         return self._logged_in[1]
 

@@ -58,8 +58,10 @@ class StoredApplication:
         elif body.get("operation"):
             small["operation"] = {"sync": map_at(body, "operation", "sync")}
         application = Application(small, text_at(metadata, "namespace"))
-        resources = [each for each in list_at(status, "resources") if isinstance(each, dict) and not each.get("hook")]
-        conditions = {text_at(each, "type") for each in list_at(status, "conditions")}
+        resources = [
+            entry for entry in list_at(status, "resources") if isinstance(entry, dict) and not entry.get("hook")
+        ]
+        conditions = {text_at(condition, "type") for condition in list_at(status, "conditions")}
         reconciled = _reconciled(application, status) and "InvalidSpecError" not in conditions
         healthy = text_at(status, "sync", "status") in ("Synced", "OutOfSync") and "ComparisonError" not in conditions
         return cls(
@@ -71,7 +73,7 @@ class StoredApplication:
             sys.intern(application.sources[0].url if application.sources else ""),
             metadata.get("generation") or 0,
             tuple(map(_key, resources)),
-            tuple(_key(each) for each in resources if each.get("requiresPruning")),
+            tuple(_key(resource) for resource in resources if resource.get("requiresPruning")),
             reconciled,
             reconciled and healthy,
             creates_namespace=created_namespace(application),
@@ -174,7 +176,7 @@ class ApplicationIndex:
             if key.startswith(_CRD):
                 self._definitions.setdefault(_group_of(key), set()).add(key)
         for key in before - after:
-            if others := tuple(each for each in self._owners[key] if each != id):
+            if others := tuple(owner for owner in self._owners[key] if owner != id):
                 self._owners[key] = others
             else:
                 del self._owners[key]

@@ -43,16 +43,16 @@ def find_namespace(api: Api, preferred: str | None = None) -> str | None:
     """Argo CD's namespace, or None if the cluster has no Argo CD."""
     if api.get(ARGO) is None:
         return None
-    candidates = [each for each in (preferred, api.namespace, "argocd", "openshift-gitops") if each]
+    candidates = [name for name in (preferred, api.namespace, "argocd", "openshift-gitops") if name]
     for path, name in (("/api/v1/configmaps", "argocd-cm"), (f"{ARGO}/appprojects", "default")):
         try:
-            found = [Manifest(each).namespace for each in api.list(path, {"fieldSelector": f"metadata.name={name}"})]
+            found = [Manifest(body).namespace for body in api.list(path, {"fieldSelector": f"metadata.name={name}"})]
         except ApiError as error:
             if error.status not in (403, 404):
                 raise
             continue
         if found:
-            return next((each for each in candidates if each in found), found[0])
+            return next((namespace for namespace in candidates if namespace in found), found[0])
     for namespace in candidates:
         try:
             if next(api.list(f"{ARGO}/namespaces/{namespace}/appprojects"), None):
@@ -91,7 +91,7 @@ def _read(api: Api, feed: Feed, store: Store) -> None:
 
 def reread(api: Api, instance: Instance) -> Instance:
     """The instance as the API server has it now, for confirming a rejection."""
-    objects = {key: each for key, each in instance.objects.items() if key.namespace != instance.namespace}
+    objects = {key: manifest for key, manifest in instance.objects.items() if key.namespace != instance.namespace}
     for feed in feeds(instance.namespace, secrets=instance.secrets_readable)[1:]:
         for manifest in map(Manifest, api.list(feed.fallback or feed.path, feed.params)):
             if describes_instance(manifest):
@@ -119,9 +119,9 @@ def argocd_version(api: Api, namespace: str) -> str:
         deployments: list[Json] = list(api.list(f"/apis/apps/v1/namespaces/{namespace}/deployments"))
     except ApiError:
         return ""
-    for each in deployments:
-        if "repo-server" in text_at(each, "metadata", "name"):
-            for container in list_at(each, "spec", "template", "spec", "containers"):
+    for deployment in deployments:
+        if "repo-server" in text_at(deployment, "metadata", "name"):
+            for container in list_at(deployment, "spec", "template", "spec", "containers"):
                 if found := re.search(r"argo-?cd[^/:]*:v?(\d+\.\d+\.\d+)", text_at(container, "image")):
                     return found[1]
     return ""

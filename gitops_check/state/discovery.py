@@ -45,16 +45,16 @@ def _kinds(api: Api) -> Iterator[tuple[str, str, str, bool]]:
         for group in list_at(answer, "items"):
             for version in list_at(group, "versions"):
                 api_version = f"{text_at(group, 'metadata', 'name')}/{version['version']}".lstrip("/")
-                for each in list_at(version, "resources"):
-                    if kind := text_at(each, "responseKind", "kind"):
-                        yield api_version, kind, each["resource"], each.get("scope") == "Namespaced"
+                for resource in list_at(version, "resources"):
+                    if kind := text_at(resource, "responseKind", "kind"):
+                        yield api_version, kind, resource["resource"], resource.get("scope") == "Namespaced"
         # Before Kubernetes 1.30 each group version must be asked.
-        older = [each["groupVersion"] for group in list_at(answer, "groups") for each in group["versions"]]
+        older = [version["groupVersion"] for group in list_at(answer, "groups") for version in group["versions"]]
         for api_version in older + list_at(answer, "versions"):
             try:
                 resources = list_at(api.request("GET", f"{root}/{api_version}"), "resources")
             except ApiError:
                 continue  # an aggregated API that is down
-            for each in resources:
-                if "/" not in each["name"]:
-                    yield api_version, each["kind"], each["name"], each["namespaced"]
+            for resource in resources:
+                if "/" not in resource["name"]:
+                    yield api_version, resource["kind"], resource["name"], resource["namespaced"]

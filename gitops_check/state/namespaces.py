@@ -15,6 +15,8 @@ _SECONDS = {True: 60.0, False: 1.0, None: 60.0}
 
 
 class Namespaces(Protocol):
+    """A list or the API server itself."""
+
     def exists(self, name: str) -> bool | None:
         """None if that cannot be found out."""
 

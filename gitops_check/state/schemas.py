@@ -19,6 +19,8 @@ _ANSWER_SECONDS = 5.0
 
 
 class PublishedSchemas(Protocol):
+    """One document for each apiVersion, from the API server or from a snapshot."""
+
     def revision(self, api_version: str) -> str | None:
         """Changes whenever the document does. None if there is no document to be had."""
 

@@ -5,6 +5,7 @@ from gitops_check.base.findings import Severity
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import Document
 from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.positions import locate
 from gitops_check.manifests.shapes import dig, text_at
 from gitops_check.rules.application.spec_invalid import SPEC_INVALID
 from gitops_check.rules.fault import Fault, InFile
@@ -35,9 +36,10 @@ def mistyped_kind(file: str, document: Document, manifest: Manifest) -> Fault | 
         wrong = bool(shaped) and "metadata" in manifest.body and (not version or "argo" in version.lower()[:8])
     if not wrong:
         return None
+    spot = locate(document.text, (*manifest.prefix, "kind" if version == _VERSION else "apiVersion"), document.line)
     return SPEC_INVALID.fault(
         f'{manifest.name}: Kubernetes knows no kind "{manifest.kind}" in apiVersion "{version}"',
         f"write apiVersion: {_VERSION} and kind: {manifest.kind if manifest.kind in _KINDS else 'Application'}",
-        blame=InFile(file, document.line),
+        blame=InFile(file, spot.line if spot else document.line),
         subject=f"{file} {manifest.name} {version} {manifest.kind}",
     )

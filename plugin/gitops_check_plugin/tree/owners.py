@@ -26,6 +26,8 @@ _SHORT_NAMES = {
 
 
 class Question(NamedTuple):
+    """The object that --owner-of names."""
+
     kind: str
     # None for any.
     group: str | None

@@ -17,13 +17,13 @@ def write(graphs: Sequence[Graph], out: TextIO) -> None:
         for top in graph.tops():
             print(*_branch(graph, top, None, drawn, paint), sep="\n", file=out)
         print(file=out)
-    totals = (sum(len(getattr(graph, each)) for graph in graphs) for each in ("nodes", "conflicts", "cycles"))
+    totals = (sum(len(getattr(graph, name)) for graph in graphs) for name in ("nodes", "conflicts", "cycles"))
     print(", ".join(map(count, totals, ("Application", "conflict", "cycle"))), file=out)
 
 
 def _branch(graph: Graph, id: str, parent: str | None, drawn: set[str], paint: Painter) -> Iterator[str]:
     node = graph.nodes[id]
-    others = [each for each in graph.parents[id] if each != parent] if len(graph.parents[id]) > 1 and parent else []
+    others = [other for other in graph.parents[id] if other != parent] if len(graph.parents[id]) > 1 and parent else []
     marks = {
         f"ApplicationSet {node.application_set}": node.application_set and "dim",
         f"on {node.cluster}": node.cluster not in (IN_CLUSTER, "") and "dim",
