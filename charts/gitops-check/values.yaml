@@ -39,6 +39,8 @@ exemptApplications: []
 instanceLabels: [app.kubernetes.io/instance, argocd.argoproj.io/instance]
 # With several Argo CD instances in one cluster, the namespaces of this one's Applications.
 namespaceSelector: {}
+# Only the Applications, ApplicationSets and AppProjects with these labels are judged. The audit still checks them all.
+objectSelector: {}
 
 certificate:
   lifetimeSeconds: 2592000

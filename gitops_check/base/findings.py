@@ -1,5 +1,6 @@
 """What a check reports."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Literal
 
@@ -61,6 +62,17 @@ class Finding:
     # The kind of the object that `application` names.
     kind: Literal["Application", "ApplicationSet", "AppProject"] = "Application"
     suppression: Suppression | None = None
+    # That object's project. Empty for an ApplicationSet whose template leaves it to the rows.
+    project: str = dataclasses.field(default="", compare=False)
+
+    @property
+    def is_lowered_error(self) -> bool:
+        """It would be an error, had a setting not made it a warning."""
+        return bool(self.suppression and (self.suppression.action, self.suppression.severity) == ("lowered", "error"))
+
+    @property
+    def is_or_was_error(self) -> bool:
+        return self.severity == "error" or self.is_lowered_error
 
     @property
     def identity(self) -> tuple[str, str | None, str]:

@@ -12,16 +12,21 @@ from collections.abc import Sequence
 from gitops_check.check import stored
 from gitops_check.check.admission.admit import admit
 from gitops_check.check.admission.request import LiveCluster, Request
+from gitops_check.check.audit.audit import audit
 from gitops_check.check.changes.compare import compare
 from gitops_check.check.contexts import with_configuration
 from gitops_check.check.files.root import check_root
 from gitops_check.check.finish.merge import merge_unverified
 from gitops_check.check.finish.switched_off import switched_off
+from gitops_check.check.guards.application_sets import admit_application_set
+from gitops_check.check.guards.projects import admit_project
+from gitops_check.check.guards.request import ApplicationSetRequest, ProjectRequest
 from gitops_check.check.inputs import Root
 from gitops_check.check.render import Progress
 from gitops_check.check.result import Answer, Comparison, Result
 from gitops_check.check.rivals import AreRivals, rivals_in_cluster, rivals_in_result
 from gitops_check.facts.config import Config
+from gitops_check.manifests.manifest import Manifest
 from gitops_check.render.renderer import Renderer
 from gitops_check.state.applications import StoredApplication
 from gitops_check.state.instance import Instance
@@ -45,13 +50,24 @@ class Checker:
         base = with_configuration(instance, self.config)
         return check_root(root, base, self.config, self._renderer, self._progress, self._started)
 
-    def admit(self, request: Request, cluster: LiveCluster) -> Answer:
+    def admit(self, request: Request | ProjectRequest | ApplicationSetRequest, cluster: LiveCluster) -> Answer:
         """Judges one request of the API server's, by its deadline."""
+        if isinstance(request, ProjectRequest):
+            return admit_project(request, cluster, self._stored)
+        if isinstance(request, ApplicationSetRequest):
+            return admit_application_set(request, cluster, self._stored)
         return admit(request, cluster, self._stored)
 
-    def audit(self, instance: Instance, ids: Sequence[str] = (), *, not_before: float = 0.0) -> Result:
-        """Checks the Applications in the cluster, or only those with these ids."""
-        return self._stored.audit(instance, ids, not_before)
+    def audit(
+        self,
+        instance: Instance,
+        ids: Sequence[str] | None = None,
+        application_sets: Sequence[Manifest] = (),
+        *,
+        not_before: float = 0.0,
+    ) -> Result:
+        """Checks the stored Applications, or those with these ids, and the children that they or the sets declare."""
+        return audit(self._stored, instance, ids, application_sets, not_before)
 
     def compare(self, before: Sequence[Result], after: Sequence[Result]) -> Comparison:
         """What a change does, given the results of every root before it and after it."""

@@ -1,9 +1,12 @@
 """Checks Applications that come from the API server. Each is judged on what it renders, with no child followed."""
 
 import itertools
+import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from gitops_check.argocd.application import Application
+from gitops_check.argocd.urls import redact
 from gitops_check.base.threads import each_in_threads
 from gitops_check.check.contexts import unknowns_of_cluster, with_configuration
 from gitops_check.check.evaluate import Candidate, evaluate
@@ -18,6 +21,18 @@ from gitops_check.render.renderer import Renderer
 from gitops_check.render.timely import TimelyRenderer
 from gitops_check.state.applications import StoredApplication
 from gitops_check.state.instance import Instance
+
+
+def is_pending(application: Application, instance: Instance) -> bool:
+    """Whether the cluster lacks this version of a child that a parent or an ApplicationSet declares."""
+    stored = instance.stored.get(application.id) if instance.stored else None
+    if not stored:
+        return True
+    if stored.redacted or stored.fingerprint == application.fingerprint:
+        return False
+    # A render conceals the logins in URLs, so they must not count as a difference.
+    old, new = (redact(json.dumps(version.essence, sort_keys=True)) for version in (stored.application, application))
+    return old != new
 
 
 class StoredChecker:
@@ -62,11 +77,7 @@ class StoredChecker:
         in_order = [candidates[declaration] for declaration in declarations]
         return finisher.result(evaluate(in_order, renderer, {}, finisher.is_error))
 
-    def audit(self, instance: Instance, ids: Sequence[str], not_before: float) -> Result:
-        assert instance.stored
-        chosen = list(filter(None, map(instance.stored.get, ids))) if ids else instance.stored.all()
-        if ids:
-            self.index(instance)
+    def audit(self, instance: Instance, chosen: Sequence[StoredApplication], not_before: float = 0.0) -> Result:
         applications = [stored.application for stored in chosen]
         # The older comes first, so that a conflict is blamed on the newer.
         applications.sort(key=lambda found: (found.body["metadata"].get("creationTimestamp", ""), found.id))

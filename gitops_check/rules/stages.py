@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import Generic, ParamSpec
 
 from gitops_check.argocd.application import Application
+from gitops_check.argocd.status import Trouble
 from gitops_check.facts.change import Change
 from gitops_check.facts.context import Context
 from gitops_check.facts.declaration import Declaration, Sender
 from gitops_check.facts.overlaps import Ownership
+from gitops_check.facts.project_change import ProjectChange
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.facts.sync import Sync
 from gitops_check.manifests.manifest import Manifest
@@ -47,3 +49,7 @@ PROJECT = Stage[[Manifest]]()
 # The webhook is asked to delete an Application.
 DELETION = Stage[[Application, Sender, Context]]()
 CHANGE = Stage[[Change]]()
+# The webhook is asked to update or delete an AppProject.
+PROJECT_CHANGE = Stage[[ProjectChange]]()
+# An audit has found no error in a stored Application.
+STATUS = Stage[[Application, Trouble | None]]()

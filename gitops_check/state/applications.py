@@ -10,6 +10,7 @@ from itertools import islice
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.slim import LAST_APPLIED
 from gitops_check.argocd.sync_options import created_namespace
+from gitops_check.argocd.status import Trouble, trouble_in
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at
 
@@ -43,6 +44,8 @@ class StoredApplication:
     redacted: bool = False
     # By CreateNamespace=true, which no status lists.
     creates_namespace: str = ""
+    # The error or the failed sync that its status holds.
+    trouble: Trouble | None = None
 
     @classmethod
     def of(cls, body: Json) -> "StoredApplication":
@@ -77,6 +80,7 @@ class StoredApplication:
             reconciled,
             reconciled and healthy,
             creates_namespace=created_namespace(application),
+            trouble=trouble_in(status),
         )
 
     @property

@@ -8,6 +8,7 @@ from typing import Any
 
 from gitops_check.argocd.secrets import SECRET_TYPE
 from gitops_check.argocd.settings import LEGACY_REPOSITORIES, TRACKING_ID
+from gitops_check.argocd.status import Trouble
 from gitops_check.argocd.urls import HIDDEN, redact_url, repository_id
 from gitops_check.base.threads import each_in_threads
 from gitops_check.kubernetes.schemas.builtin import builtin_kinds, has_schemas
@@ -114,6 +115,7 @@ def _exported_application(stored: StoredApplication) -> Json:
         "resources": stored.listed,
         "pruned": stored.pruned,
         "rendered": stored.rendered,
+        "trouble": stored.trouble and stored.trouble.type,
     }
 
 
@@ -171,6 +173,7 @@ def _instance(snapshot: Json) -> Instance:
             reconciled=entry["reconciled"],
             healthy=entry["healthy"],
             redacted=entry["redacted"],
+            trouble=Trouble(entry["trouble"]) if entry.get("trouble") else None,
         )
         index.put(stored)
     scopes = {kind.partition("/")[::2]: scope for kind, scope in snapshot["namespaced"].items()}

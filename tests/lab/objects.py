@@ -66,6 +66,13 @@ def project(name, **overrides):
     return _argo_object("AppProject", name, spec, overrides)
 
 
+def application_set(name, generator, template, **overrides):
+    """An ApplicationSet with one generator, whose template is the metadata and spec of an Application."""
+    metadata = {key: value for key, value in template["metadata"].items() if key != "namespace"}
+    spec = {"generators": [generator], "template": {"metadata": metadata, "spec": template["spec"]}}
+    return _argo_object("ApplicationSet", name, spec, overrides)
+
+
 def config_map(name, namespace=None, data=None, **metadata):
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {}) | metadata
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data or {}}

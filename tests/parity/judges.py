@@ -12,8 +12,8 @@ import yaml
 
 from gitops_check.base.cache import Cache
 from gitops_check.base.process import Runner
-from gitops_check.check.checker import Checker
 from gitops_check.check.config_file import load_config
+from gitops_check.check.stored import StoredChecker
 from gitops_check.render.renderer import Renderer
 from gitops_check.sources.fetcher import Fetcher
 from gitops_check.state.api import Api
@@ -133,7 +133,7 @@ def ask_engine(kube, folder):
     store.describe(discovery=discover(api))
     cache, runner = Cache(folder), Runner(isolate=True)
     renderer = Renderer(Fetcher(cache, runner, server=True), cache, runner)
-    result = Checker(renderer, load_config(None)).audit(store.instance(), ())
+    result = StoredChecker(renderer, load_config(None), None).audit(store.instance(), store.applications.all())
     opinions = Opinions()
     for finding in result.findings:
         opinions.on(finding.application or "").note(finding.rule, finding.severity, finding.message)

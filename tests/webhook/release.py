@@ -207,9 +207,10 @@ class Release(Service):
             for worker in workers:
                 os.kill(worker, signal.SIGCONT)
 
-    def ask(self, pod, application, **request):
+    def ask(self, pod, application, timeout="10s", **request):
         """One pod's response to a review, by default of a dry run. Nothing is stored either way."""
-        status, text = pod.call(self.client_config()["service"]["path"], review(application, **request))
+        path = f"{self.client_config()['service']['path']}?timeout={timeout}"
+        status, text = pod.call(path, review(application, **request))
         assert status == 200, text
         return json.loads(text)["response"]
 

@@ -1,15 +1,9 @@
 from tests.lab import objects
 from tests.lab.kube import APPLICATIONS
 from tests.lab.processes import wait_for
-from tests.webhook.traffic import create, folder, passed
+from tests.webhook.traffic import create, events, folder, passed
 
 VALUES = {"auditSeconds": 1}
-
-
-def events(kube, name):
-    params = {"fieldSelector": f"involvedObject.name={name}"}
-    items = kube.request("GET", "/api/v1/namespaces/argocd/events", params=params).json()["items"]
-    return sorted(items, key=lambda each: int(each["metadata"]["resourceVersion"]))
 
 
 def leader(release):

@@ -29,6 +29,13 @@ def denied(response, rule):
     return response.status_code == 403 and rule in response.json()["message"]
 
 
+def events(kube, name):
+    """The webhook's own Events about the object of that name, oldest first."""
+    params = {"fieldSelector": f"involvedObject.name={name},source=gitops-check"}
+    items = kube.request("GET", "/api/v1/namespaces/argocd/events", params=params).json()["items"]
+    return sorted(items, key=lambda event: int(event["metadata"]["resourceVersion"]))
+
+
 def review(application=PROBE, **request):
     request = {"uid": "the-uid", "operation": "CREATE", "dryRun": True, "object": application, **request}
     return json.dumps({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})

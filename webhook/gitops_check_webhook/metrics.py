@@ -12,6 +12,10 @@ _gauge = partial(Gauge, namespace="gitops_check", registry=REGISTRY)
 
 ADMISSIONS = _counter("admissions", "Reviews answered.", ["operation", "outcome", "dry_run"])
 FINDINGS = _counter("admission_findings", "Findings in those answers.", ["rule", "severity"])
+DENIALS = _counter(
+    "denials", "Requests that were denied, or would have been, by rule.", ["project", "rule", "outcome", "dry_run"]
+)
+SUPPRESSED = _counter("admission_suppressed", "Findings that a setting dropped or lowered.", ["rule", "action"])
 SECONDS = Histogram(
     "gitops_check_admission_seconds",
     "Time taken to answer a review.",
@@ -29,3 +33,10 @@ AUDIT_LEADER = _gauge("audit_leader", "1 on the replica that audits.")
 AUDIT_FINISHED = _gauge("audit_finished_timestamp_seconds", "When this replica last finished an audit.")
 AUDIT_APPLICATIONS = _gauge("audit_applications", "Applications by their verdict in the last audit.", ["verdict"])
 AUDIT_FINDINGS = _gauge("audit_findings", "Findings of the last audit.", ["application", "rule", "severity"])
+AUDIT_PROJECTS = _gauge("audit_project_applications", "The same Applications by project.", ["project", "verdict"])
+AUDIT_BROKEN = _gauge(
+    "audit_broken", "1 for each rule that something fails.", ["project", "kind", "application", "rule", "state"]
+)
+AUDIT_SUPPRESSED = _gauge(
+    "audit_suppressed", "Findings of the last audit that a setting dropped or lowered.", ["project", "rule", "action"]
+)

@@ -15,8 +15,12 @@ from gitops_check.render.scheduling.fair import FairTurns
 from gitops_check.sources.fetcher import Fetcher
 from gitops_check.state.api import Api
 from gitops_check_webhook import logs, metrics
+from gitops_check_webhook.admission.application_sets import ApplicationSetValidator
 from gitops_check_webhook.admission.applications import ApplicationValidator
+from gitops_check_webhook.admission.denials import Denials
 from gitops_check_webhook.admission.handler import Handler
+from gitops_check_webhook.admission.projects import ProjectValidator
+from gitops_check_webhook.admission.validator import Validator
 from gitops_check_webhook.audit.auditor import Audit
 from gitops_check_webhook.certificates.registration import Registration
 from gitops_check_webhook.certificates.tls import Tls
@@ -49,13 +53,24 @@ class Replica:
         checker = Checker(renderer, config)
         self._cache = ClusterCache(api, argocd_namespace, secrets=settings.read_secrets, markers=settings.read_markers)
         self._validator = ApplicationValidator(api, self._cache.store, checker, namespace)
-        handler = Handler(self._validator, self._cache, settings)
+        validators: dict[str, Validator] = {
+            "Application": self._validator,
+            "AppProject": ProjectValidator(api, checker, self._validator.cluster),
+            "ApplicationSet": ApplicationSetValidator(checker, self._validator.cluster),
+        }
+        denials = Denials(api, self._cache.store)
+        handler = Handler(validators, self._cache, settings, denials)
         callers = Callers(
             need_certificate=bool(options.client_ca), names=options.client_name, need_secret=options.secret_path
         )
         self.app = create_app(handler, callers, self.problems)
 
-        self._parts: list[_Part] = [self._cache, self._validator, Loop("certificate", self._reload_certificate)]
+        self._parts: list[_Part] = [
+            self._cache,
+            self._validator,
+            denials,
+            Loop("certificate", self._reload_certificate),
+        ]
         self._registration = None
         if options.secret_path or not options.tls_files:
             self._registration = Registration(api, namespace, options, tls, callers)

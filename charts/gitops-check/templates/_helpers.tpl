@@ -45,6 +45,9 @@ clientConfig:
 {{- with .Values.namespaceSelector }}
 namespaceSelector: {{ toJson . }}
 {{- end }}
+{{- with .Values.objectSelector }}
+objectSelector: {{ toJson . }}
+{{- end }}
 timeoutSeconds: {{ .Values.timeoutSeconds }}
 {{- end }}
 

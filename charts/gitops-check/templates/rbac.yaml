@@ -15,15 +15,22 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications, appprojects]
     verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  # A repeated denial raises the count of one Event.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, get, patch]
   {{- range $group, $resources := .Values.readMarkers }}
   - apiGroups: [{{ ternary "" $group (eq $group "core") | quote }}]
     resources: {{ toJson $resources }}
     verbs: [get]
   {{- end }}
   {{- if .Values.auditSeconds }}
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create]
+  - apiGroups: [argoproj.io]
+    resources: [applicationsets]
+    verbs: [list]
   {{- end }}
   {{- if include "gitops-check.registers" . }}
   - apiGroups: [admissionregistration.k8s.io]
@@ -59,7 +66,7 @@ rules:
     verbs: [get, list, watch, create, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [{{ $name }}-audit]
+    resourceNames: [{{ $name }}-audit, {{ $name }}-audit-announced]
     verbs: [update]
   {{- if include "gitops-check.registers" . }}
   - apiGroups: [""]

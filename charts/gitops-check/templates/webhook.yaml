@@ -58,3 +58,46 @@ webhooks:
           oldObject.metadata.annotations['argocd.argoproj.io/tracking-id'].startsWith(own + ':') ||
           has(oldObject.metadata.labels) && {{ toJson .Values.instanceLabels }}.exists(key,
           key in oldObject.metadata.labels && oldObject.metadata.labels[key] == own))
+  # These two guard what Applications depend on. They always fail open, so that no outage of the webhook can keep
+  # anyone from narrowing a project.
+  - name: appprojects.gitops-check.internal
+    {{- include "gitops-check.call" . | nindent 4 }}
+    failurePolicy: Ignore
+    sideEffects: NoneOnDryRun
+    rules:
+      - apiGroups: [argoproj.io]
+        apiVersions: [v1alpha1]
+        resources: [appprojects]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
+    matchConditions:
+      - name: of-this-argocd
+        expression: request.namespace == {{ toJson $argocd }}
+      # AppProjects have no status subresource either. Their labels choose the global projects that they inherit from.
+      - name: spec-or-labels-change
+        expression: >-
+          request.operation != 'UPDATE' ||
+          (has(object.spec) ? !has(oldObject.spec) || object.spec != oldObject.spec : has(oldObject.spec)) ||
+          (has(object.metadata.labels) ? !has(oldObject.metadata.labels) ||
+          object.metadata.labels != oldObject.metadata.labels : has(oldObject.metadata.labels))
+      - name: not-terminating
+        expression: >-
+          request.operation == 'CREATE' || !has(oldObject.metadata.deletionTimestamp)
+  - name: applicationsets.gitops-check.internal
+    {{- include "gitops-check.call" . | nindent 4 }}
+    failurePolicy: Ignore
+    sideEffects: NoneOnDryRun
+    rules:
+      - apiGroups: [argoproj.io]
+        apiVersions: [v1alpha1]
+        resources: [applicationsets]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: spec-changes
+        expression: >-
+          request.operation == 'CREATE' ||
+          (has(object.spec) ? !has(oldObject.spec) || object.spec != oldObject.spec : has(oldObject.spec))
+      - name: not-terminating
+        expression: >-
+          !has(object.metadata.deletionTimestamp)

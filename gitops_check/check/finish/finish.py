@@ -106,6 +106,7 @@ class Finisher:
             other=fault.other,
             reason=fault.reason,
             kind=about.kind,
+            project=about.selectable.project,
         )
         return _unverified(finding, fault.doubt) if fault.doubt else finding
 

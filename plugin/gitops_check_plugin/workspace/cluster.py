@@ -24,6 +24,8 @@ class Known(NamedTuple):
     # For the report: "context prod", "snapshot cluster.json", or None.
     origin: str | None = None
     notes: tuple[str, ...] = ()
+    # None for a snapshot, and with no cluster.
+    api: Api | None = None
 
 
 @contextmanager
@@ -99,7 +101,8 @@ def _connect_quickly(options: Options) -> tuple[Api, str]:
 def _read(api: Api, namespace: str) -> Known:
     from gitops_check.state.cluster import read_cluster
 
-    return Known(read_cluster(api, namespace), f"context {api.context}" if api.context else "this pod's cluster")
+    origin = f"context {api.context}" if api.context else "this pod's cluster"
+    return Known(read_cluster(api, namespace), origin, api=api)
 
 
 def _snapshot(file: str) -> Known:

@@ -36,13 +36,17 @@ _NO_REMOTE = "https://checkout.invalid/repository.git"
 class Workspace:
     """One revision of the user's files, with the engine that checks it."""
 
-    def __init__(self, options: Options, instance: Instance, progress: Progress) -> None:
+    def __init__(
+        self, options: Options, instance: Instance, progress: Progress, installed: Config | None = None
+    ) -> None:
+        """`installed` is the webhook's configuration, which then decides all but where the user's files are."""
         self.options, self.instance, self._progress = options, instance, progress
         self.checkout = open_home(options)
         self._opened = {self.checkout.root: self.checkout}
-        self.config = replace(
-            _configuration(options.config, self.checkout.root), kube_version=options.kube_version or ""
-        )
+        config = own = _configuration(options.config, self.checkout.root)
+        if installed:
+            config = replace(installed, roots=own.roots, repos=own.repos, schemas=own.schemas, plugins=own.plugins)
+        self.config = replace(config, kube_version=options.kube_version or "")
         self.url = next(iter(self.checkout.remote_urls), _NO_REMOTE)
         self._cache = Cache(_cache_folder(options.cache_dir))
         self._start(self._mapped())

@@ -1,22 +1,21 @@
 """The validator for Applications: which requests are judged at all, and what the engine is asked."""
 
-import time
-
 from gitops_check.argocd.application import Application
-from gitops_check.check.admission.request import Request, sender_of
+from gitops_check.check.admission.request import Request
 from gitops_check.check.checker import Checker
+from gitops_check.check.result import Answer
 from gitops_check.manifests.shapes import Json, text_at
 from gitops_check.state.api import Api
 from gitops_check.state.store import Store
 from gitops_check_webhook.admission.claims import Claims
-from gitops_check_webhook.admission.decision import Decision, decide
 from gitops_check_webhook.admission.live_cluster import ReviewCluster
 from gitops_check_webhook.admission.review import Review
+from gitops_check_webhook.admission.validator import Terms
 from gitops_check_webhook.cluster.indexer import Indexer
 
 
 class ApplicationValidator:
-    """Decides the reviews of Applications. It owns the claims and the indexer, which only it needs."""
+    """Decides the reviews of Applications. It owns the claims and the indexer."""
 
     def __init__(self, api: Api, store: Store, checker: Checker, namespace: str) -> None:
         self._api, self._store, self._checker = api, store, checker
@@ -36,19 +35,26 @@ class ApplicationValidator:
     def ready(self) -> bool:
         return self._claims.ready and self._indexer.ready
 
-    def decide(self, review: Review, seconds: float) -> Decision:
+    def judges(self, review: Review) -> bool:
         new, old = _application(review.object), _application(review.old_object)
-        if new and (new.terminating or (old and (old.terminating or old.essence == new.essence))):
-            return Decision(allowed=True)
-        application = new or old
-        assert application
-        sender = sender_of(review.user, application, self._store.instance(), self._settings)
-        request = Request(new, old, sender, time.monotonic() + seconds, enforced=self._settings.mode == "enforce")
-        cluster = ReviewCluster(self._api, self._store, self._claims, self._indexer, review.dry_run)
-        decision = decide(application, self._checker.admit(request, cluster), enforced=request.enforced)
-        if not decision.allowed:
+        if not (new and old):
+            return not review.terminating
+        return not review.terminating and (old.essence, old.sync_options) != (new.essence, new.sync_options)
+
+    def fails_closed(self, review: Review) -> bool:
+        """Whatever becomes of the webhook, Applications can be deleted."""
+        return self._settings.unverified == "deny" and review.operation != "DELETE"
+
+    def answer(self, review: Review, terms: Terms) -> Answer:
+        new, old = _application(review.object), _application(review.old_object)
+        cluster = self.cluster(review)
+        answer = self._checker.admit(Request(new, old, terms.sender, terms.deadline, terms.enforced), cluster)
+        if answer.refusals and terms.enforced:
             cluster.withdraw_claim()
-        return decision
+        return answer
+
+    def cluster(self, review: Review) -> ReviewCluster:
+        return ReviewCluster(self._api, self._store, self._claims, self._indexer, review.dry_run)
 
 
 def _application(body: Json | None) -> Application | None:

@@ -1,10 +1,14 @@
 """Words the engine's answer as the API server's response."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gitops_check.argocd.application import Application
 from gitops_check.base.findings import Finding
+from gitops_check.check.admission.request import Sender
 from gitops_check.check.result import Answer
+from gitops_check_webhook.admission.review import Review
+from gitops_check_webhook.admission.validator import Terms
 
 # Argo CD shows a denial in its sync's message, which people read in one line.
 _MOST_REASONS = 10
@@ -20,28 +24,55 @@ class Decision:
     findings: tuple[Finding, ...] = ()
     # admitted, unverified, denied, would-deny (in warn mode) or skipped.
     outcome: str = "skipped"
+    # Why it was denied, or would have been but for warn mode or a setting that lowers errors.
+    grounds: tuple[Finding, ...] = ()
+    suppressed: tuple[Finding, ...] = ()
 
 
-def decide(application: Application, answer: Answer, *, enforced: bool) -> Decision:
-    refusals = answer.refusals
-    warnings = [_line(finding) for finding in answer.findings if finding not in refusals]
-    warnings += [f"already so before this change: {_line(finding)}" for finding in answer.kept]
-    reasons = [_line(finding) for finding in refusals[:_MOST_REASONS]]
-    if rest := sorted({finding.rule for finding in refusals[_MOST_REASONS:]}):
-        reasons.append(f"and {len(refusals) - _MOST_REASONS} more: {', '.join(rest)}")
-    message = ""
+def decide(review: Review, answer: Answer, terms: Terms) -> Decision:
+    subject, refusals = review.application, answer.refusals
+    warnings = [_line(finding, review) for finding in answer.findings if finding not in refusals]
+    warnings += [f"already so before this change: {_line(finding, review)}" for finding in answer.kept]
+    lines, message = reasons(refusals, review), ""
     if not refusals:
         outcome = "unverified" if any(finding.severity == "unverified" for finding in answer.findings) else "admitted"
-    elif enforced:
-        gap = " " if len(reasons) == 1 else "\n- "
-        outcome, message = "denied", f"Application {application.id}:{gap}{gap.join(reasons)}"
+    elif terms.enforced:
+        gap = " " if len(lines) == 1 else "\n- "
+        outcome, message = "denied", f"{review.kind} {subject}:{gap}{gap.join(lines)}"
+        if consequence := _consequence(review, terms.sender):
+            message += f"{gap[0]}({consequence})"
     else:
-        outcome, warnings = "would-deny", [*(f"would deny: {reason}" for reason in reasons), *warnings]
-    warned = tuple(f"gitops-check: {application.name}: {warning}" for warning in warnings)
-    return Decision(outcome != "denied", message, warned, (*answer.findings, *answer.kept), outcome)
+        outcome, warnings = "would-deny", [*(f"would deny: {line}" for line in lines), *warnings]
+    warned = tuple(f"gitops-check: {subject.partition('/')[2]}: {warning}" for warning in warnings)
+    lowered = tuple(finding for finding in answer.findings if finding.is_lowered_error and outcome != "denied")
+    findings = (*answer.findings, *answer.kept)
+    return Decision(outcome != "denied", message, warned, findings, outcome, refusals + lowered, answer.suppressed)
 
 
-def _line(finding: Finding) -> str:
+def reasons(grounds: Sequence[Finding], review: Review) -> list[str]:
+    lines = [_line(finding, review) for finding in grounds[:_MOST_REASONS]]
+    if rest := sorted({finding.rule for finding in grounds[_MOST_REASONS:]}):
+        lines.append(f"and {len(grounds) - _MOST_REASONS} more: {', '.join(rest)}")
+    return lines
+
+
+def _consequence(review: Review, sender: Sender) -> str:
+    """Who else waits for the fix. The team that reads a denial may not know that it shares a parent."""
+    if review.operation == "DELETE":
+        return ""
+    if sender.parents:
+        return f"until this is fixed, the sync of {sender.parents[0]} fails and its later waves wait, for every team"
+    if sender.is_application_set_controller and (name := Application(review.subject, "").application_set):
+        return f"until this is fixed, ApplicationSet {name} deletes no Application, for any team"
+    return ""
+
+
+def _line(finding: Finding, review: Review) -> str:
     label = "unverified " if finding.severity == "unverified" else ""
+    row = f"Application {finding.application}: " if finding.kind != review.kind else ""
     field = f"{finding.field}: " if finding.field and finding.field not in finding.message else ""
-    return f"{label}[{finding.rule}] {field}{finding.message}" + (f"; {finding.hint}" if finding.hint else "")
+    text = f"{label}[{finding.rule}] {row}{field}{finding.message}" + (f"; {finding.hint}" if finding.hint else "")
+    if finding.suppression and finding.is_lowered_error:
+        reason = f": {finding.suppression.reason}" if finding.suppression.reason else ""
+        text += f" (an error, lowered by {finding.suppression.setting}{reason})"
+    return text

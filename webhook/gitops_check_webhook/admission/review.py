@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from gitops_check.base import limits
-from gitops_check.manifests.shapes import Json
+from gitops_check.manifests.shapes import Json, dig, text_at
 
 API_VERSION = "admission.k8s.io/v1"
+_KINDS = ("Application", "AppProject", "ApplicationSet")
 # The API server takes objects of up to 3 MiB, and an UPDATE carries two.
 REQUEST_BYTES = 8 * limits.MB
 # The API server cuts all warnings short once they pass 4096 characters together.
@@ -17,6 +18,8 @@ _WARNING_CHARACTERS = 3900
 
 @dataclass(frozen=True)
 class Review:
+    """One request of the API server's. A CREATE has no `old_object`, and a DELETE has no `object`."""
+
     uid: str
     operation: str
     user: str
@@ -25,14 +28,28 @@ class Review:
     old_object: Json | None
 
     @property
+    def subject(self) -> Json:
+        """The object as it would be stored or, if it is being deleted, as it was."""
+        return self.object or self.old_object or {}
+
+    @property
+    def kind(self) -> str:
+        return text_at(self.subject, "kind")
+
+    @property
+    def terminating(self) -> bool:
+        """Such an object is never judged, or its finalizers could not be removed."""
+        return any(dig(body, "metadata", "deletionTimestamp") for body in (self.object, self.old_object))
+
+    @property
     def application(self) -> str:
         """namespace/name, for logs."""
-        metadata = (self.object or self.old_object or {}).get("metadata", {})
+        metadata = self.subject.get("metadata", {})
         return f"{metadata.get('namespace', '')}/{metadata.get('name', '')}"
 
 
 class BadReview(Exception):
-    """The body is no review of an Application. The message says why."""
+    """The body is no review of one of Argo CD's kinds. The message says why."""
 
 
 def decode(body: bytes) -> Review:
@@ -57,8 +74,8 @@ def decode(body: bytes) -> Review:
         operation=operation,
         user=_field(_field(request, "request.userInfo", dict, {}), "request.userInfo.username", str, ""),
         dry_run=_field(request, "request.dryRun", bool, False),
-        object=None if operation == "DELETE" else _application(request, "request.object"),
-        old_object=None if operation == "CREATE" else _application(request, "request.oldObject"),
+        object=None if operation == "DELETE" else _object(request, "request.object"),
+        old_object=None if operation == "CREATE" else _object(request, "request.oldObject"),
     )
 
 
@@ -80,11 +97,11 @@ def _field(parent: Json, path: str, kind: type, default: Any = None) -> Any:
     return value
 
 
-def _application(request: Json, path: str) -> Json:
+def _object(request: Json, path: str) -> Json:
     body: Json = _field(request, path, dict)
     _field(body, f"{path}.metadata", dict)
-    if body.get("kind") != "Application" or not str(body.get("apiVersion")).startswith("argoproj.io/"):
-        raise BadReview(f"{path} must be an Application of argoproj.io")
+    if body.get("kind") not in _KINDS or not str(body.get("apiVersion")).startswith("argoproj.io/"):
+        raise BadReview(f"{path} must be an Application, AppProject or ApplicationSet of argoproj.io")
     return body
 
 
@@ -109,6 +126,6 @@ def _sendable(warnings: Sequence[str]) -> list[str]:
     for warning in warnings:
         if kept and len(warning) > room:
             return [*kept, f"and {len(warnings) - len(kept)} more: run kubectl gitops-check to see them all"]
-        kept.append("".join(each if each.isprintable() else " " for each in warning[:room]))
+        kept.append("".join(char if char.isprintable() else " " for char in warning[:room]))
         room -= len(kept[-1])
     return kept

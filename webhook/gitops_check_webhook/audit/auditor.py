@@ -1,18 +1,23 @@
 """Rechecks every Application now and then, since a commit or a deleted branch sends no admission request."""
 
 import time
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from gitops_check.base.findings import Finding
 from gitops_check.check.checker import Checker
+from gitops_check.check.result import Result
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.shapes import text_at
 from gitops_check.state.api import Api, ApiError
-from gitops_check.state.applications import StoredApplication
+from gitops_check.state.application_sets import read_application_sets
 from gitops_check_webhook import logs, metrics
 from gitops_check_webhook.admission.handler import Handler
-from gitops_check_webhook.cluster import events
+from gitops_check_webhook.audit.announcer import Announcer
+from gitops_check_webhook.audit.tally import Gauges, Subject, Tally
 from gitops_check_webhook.cluster.cache import ClusterCache
 from gitops_check_webhook.cluster.election import Election
+from gitops_check_webhook.cluster.events import Target
 from gitops_check_webhook.loop import Loop
 
 # Only this many renders are in memory, or ahead of a review, at a time.
@@ -22,15 +27,31 @@ _YIELD_SECONDS = 1.0
 _IDLE_SECONDS = 1.0
 
 
-@dataclass(frozen=True, slots=True)
-class _Seen:
-    uid: str
-    verdict: str
-    # The rule, severity and subject of each finding.
-    findings: frozenset[tuple[str, str, str]]
+@dataclass
+class _Round:
+    """One audit, from start to end."""
+
+    # Each branch is looked up once in an audit, and not taken from before it.
+    started: float
+    # The UIDs of the objects that were stored when it began.
+    uids: dict[Subject, str]
+    application_sets: dict[Subject, Manifest]
+    tally: Tally = field(default_factory=Tally)
+    crashed: list[Subject] = field(default_factory=list)
+
+    def target(self, subject: Subject) -> Target:
+        return Target(*subject, self.uids.get(subject, ""))
+
+    def batches(self) -> Iterator[list[Subject]]:
+        applications = sorted(self.uids.keys() - self.application_sets.keys())
+        for start in range(0, len(applications), _BATCH):
+            yield applications[start : start + _BATCH]
+        yield from ([subject] for subject in self.application_sets)
 
 
 class Audit:
+    """Runs on every replica, and does its work on the one that holds the Lease."""
+
     def __init__(
         self,
         api: Api,
@@ -43,8 +64,10 @@ class Audit:
         self._api, self._cache, self._checker, self._handler = api, cache, checker, handler
         self._seconds = seconds
         self._due = 0.0
-        self._seen: dict[str, _Seen] = {}
-        self._published: set[tuple[str, str, str]] = set()
+        # Whether this replica has loaded what earlier leaders announced.
+        self._took_over = False
+        self._gauges = Gauges()
+        self._announcer = Announcer(api, lease[0], f"{lease[1]}-announced")
         self._loop = Loop("audit", self._step)
         self._election = Election(api, *lease, elected=self._loop.wake)
 
@@ -55,81 +78,90 @@ class Audit:
 
     def stop(self) -> None:
         self._loop.stop()
+        if self._took_over and self._election.leading:
+            self._announcer.save()
         self._election.stop()
 
     def _step(self) -> float:
         if not self._election.leading:
             # Its results would go stale beside the new leader's.
-            self._due, self._seen = 0, {}
-            self._publish()
-        elif time.monotonic() >= self._due and self._audit():
+            self._due, self._took_over = 0, False
+            self._gauges.publish(Tally())
+        elif time.monotonic() >= self._due and not self._cache.problems() and self._audit():
             self._due = time.monotonic() + self._seconds
         return min(_IDLE_SECONDS, self._seconds)
 
     def _audit(self) -> bool:
         """Whether it got to the end."""
-        started, index = time.monotonic(), self._cache.store.applications
-        if self._cache.problems():
-            return False
-        ids = sorted(live.id for live in index.all())
-        for start in range(0, len(ids), _BATCH):
+        if not self._took_over:
+            self._announcer.load()
+            self._took_over = True
+        current = self._begin()
+        for batch in current.batches():
             patience = time.monotonic() + _YIELD_SECONDS
             while self._handler.busy and time.monotonic() < patience:
                 time.sleep(0.05)
             if not self._election.leading or self._cache.problems():
                 return False
-            self._check({id: live for id in ids[start : start + _BATCH] if (live := index.get(id))}, started)
-        self._seen = {id: seen for id, seen in self._seen.items() if index.get(id)}
-        verdicts = self._publish()
-        metrics.AUDIT_FINISHED.set_to_current_time()
-        logs.info("audit finished", verdicts=verdicts, seconds=round(time.monotonic() - started, 1))
+            self._check(batch, current)
+        self._finish(current)
         return True
 
-    def _check(self, batch: dict[str, StoredApplication], started: float) -> None:
-        """Each branch is looked up once in an audit, and not taken from before it."""
-        if not batch:
-            return
+    def _begin(self) -> _Round:
+        started, store = time.monotonic(), self._cache.store
         try:
-            result = self._checker.audit(self._cache.store.instance(), list(batch), not_before=started)
+            stored_sets = read_application_sets(self._api, store.namespace)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            logs.warning("ApplicationSets not audited", reason=error.message)
+            stored_sets = []
+        sets = {Subject("ApplicationSet", f"{found.namespace}/{found.name}"): found for found in stored_sets}
+        uids = {Subject("Application", stored.id): stored.uid for stored in store.applications.all()}
+        uids |= {subject: text_at(found.body, "metadata", "uid") for subject, found in sets.items()}
+        return _Round(started, uids, sets)
+
+    def _check(self, batch: Sequence[Subject], current: _Round) -> None:
+        ids = [subject.id for subject in batch if subject.kind == "Application"]
+        sets = [current.application_sets[subject] for subject in batch if subject.kind != "Application"]
+        try:
+            result = self._checker.audit(self._cache.store.instance(), ids, sets, not_before=current.started)
         except Exception:  # One Application must not cost the rest their audit.
             if len(batch) > 1:
-                for id in batch:
-                    self._check({id: batch[id]}, started)
+                for subject in batch:
+                    self._check([subject], current)
                 return
+            current.crashed += batch
             metrics.CRASHES.labels("audit").inc()
-            logs.crash("crashed", task="audit", application=next(iter(batch)))
+            logs.crash("crashed", task="audit", application=batch[0].id)
             return
-        for checked in result.applications:
-            if live := batch.get(checked.id):
-                self._note(live, checked.verdict, [each for each in result.findings if each.application == live.id])
+        current.tally.add(result)
+        self._announce(result, current)
 
-    def _note(self, live: StoredApplication, verdict: str, findings: list[Finding]) -> None:
-        before = self._seen.get(live.id)
-        known = before.findings if before and before.uid == live.uid else frozenset()
-        now = {(each.rule, each.severity, each.subject): each for each in findings}
-        new = [finding for identity, finding in now.items() if identity not in known]
-        try:
-            if new:
-                events.report(self._api, live, new)
-            elif verdict == "pass" and any(severity != "warning" for _, severity, _ in known):
-                events.report_mended(self._api, live)
-        except ApiError as error:
-            logs.warning("event not recorded", application=live.id, reason=error.message)
-        for each in new:
-            logs.info(
-                "audit finding", application=live.id, rule=each.rule, severity=each.severity, message=each.message
-            )
-        self._seen[live.id] = _Seen(live.uid, verdict, frozenset(now))
+    def _announce(self, result: Result, current: _Round) -> None:
+        findings: dict[Subject, list[Finding]] = {}
+        for finding in result.findings:
+            findings.setdefault(Subject(finding.kind, finding.application or ""), []).append(finding)
+        senders = dict(_senders(result))
+        for subject, own in findings.items():
+            shown_on = subject if subject in current.uids else senders.get(subject, subject)
+            self._announcer.announce(current.target(subject), current.target(shown_on), own)
 
-    def _publish(self) -> Counter[str]:
-        """Changes the gauges in place, so that a scrape never finds them empty."""
-        verdicts = Counter(seen.verdict for seen in self._seen.values())
-        for verdict in ("pass", "fail", "unverified"):
-            metrics.AUDIT_APPLICATIONS.labels(verdict).set(verdicts[verdict])
-        counts = Counter((id, rule, severity) for id, seen in self._seen.items() for rule, severity, _ in seen.findings)
-        for labels, count in counts.items():
-            metrics.AUDIT_FINDINGS.labels(*labels).set(count)
-        for labels in self._published - counts.keys():
-            metrics.AUDIT_FINDINGS.remove(*labels)
-        self._published = set(counts)
-        return verdicts
+    def _finish(self, current: _Round) -> None:
+        entries = current.tally.entries
+        sound_sets = {current.target(subject): () for subject in current.application_sets.keys() - current.crashed}
+        found = {current.target(subject): entry.marks for subject, entry in entries.items()}
+        self._announcer.settle({**sound_sets, **found}, map(current.target, current.crashed))
+        self._gauges.publish(current.tally)
+        metrics.AUDIT_FINISHED.set_to_current_time()
+        seconds = round(time.monotonic() - current.started, 1)
+        logs.info("audit finished", verdicts=current.tally.verdicts, seconds=seconds)
+
+
+def _senders(result: Result) -> Iterator[tuple[Subject, Subject]]:
+    """Each Application with the ApplicationSet or the parent that applies it."""
+    for checked in result.applications:
+        if checked.application_set:
+            yield Subject("Application", checked.id), Subject("ApplicationSet", checked.application_set)
+        elif checked.parents:
+            yield Subject("Application", checked.id), Subject("Application", checked.parents[0])

@@ -1,40 +1,76 @@
-"""Events on an Application, which kubectl describe and Argo CD's UI both show."""
+"""Events on Argo CD's objects, which kubectl describe and Argo CD's UI both show."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+from urllib.parse import quote
 
-from gitops_check.base.findings import Finding
-from gitops_check.state.api import Api
-from gitops_check.state.applications import StoredApplication
+from gitops_check.manifests.shapes import Json
+from gitops_check.state.api import Api, ApiError
 
-# One bad template can give hundreds of findings, and each Event is a write to etcd.
-_MOST_EVENTS = 5
 _MESSAGE_CHARACTERS = 1024
+# Leaves room for a suffix in an Event's name, which may have 253 characters.
+_NAME_CHARACTERS = 200
 
 
-def report(api: Api, live: StoredApplication, findings: Sequence[Finding]) -> None:
-    for each in sorted(findings, key=lambda finding: finding.severity != "error")[:_MOST_EVENTS]:
-        reason = "Unverified" if each.severity == "unverified" else each.rule.title().replace("-", "")
-        _create(api, live, "Warning", reason, f"{each.rule}: {each.message}" + (f"; {each.hint}" if each.hint else ""))
+class Target(NamedTuple):
+    """The object that an Event is about."""
+
+    kind: str
+    # namespace/name
+    id: str
+    # Empty for an object that is not stored. `kubectl events --for` finds its Events all the same.
+    uid: str = ""
 
 
-def report_mended(api: Api, live: StoredApplication) -> None:
-    _create(api, live, "Normal", "Passed", "The Application passes gitops-check again")
+class Event(NamedTuple):
+    """What to tell of an object."""
+
+    target: Target
+    type: Literal["Normal", "Warning"]
+    reason: str
+    message: str
 
 
-def _create(api: Api, live: StoredApplication, kind: str, reason: str, message: str) -> None:
-    namespace, _, name = live.id.partition("/")
+def create(api: Api, event: Event) -> None:
+    api.request("POST", _collection(event), body=_body(event, {"generateName": f"{_stem(event)}-"}, 1))
+
+
+def create_or_count(api: Api, event: Event, key: str, count: int) -> None:
+    """Whichever replica meets a repeat of the Event with this key raises its count, as Kubernetes' own parts do."""
+    name = f"{_stem(event)}.{key}"
+    body = _body(event, {"name": name}, count)
+    try:
+        api.request("POST", _collection(event), body=body)
+    except ApiError as error:
+        if error.status != 409:
+            raise
+        path = f"{_collection(event)}/{quote(name, safe='')}"
+        total = count + api.request("GET", path).get("count", 0)
+        patch = {"count": total, "message": body["message"], "lastTimestamp": body["lastTimestamp"]}
+        api.request("PATCH", path, body=patch, content_type="application/merge-patch+json")
+
+
+def _collection(event: Event) -> str:
+    return f"/api/v1/namespaces/{quote(event.target.id.partition('/')[0], safe='')}/events"
+
+
+def _stem(event: Event) -> str:
+    return event.target.id.partition("/")[2][:_NAME_CHARACTERS].rstrip(".-")
+
+
+def _body(event: Event, metadata: Json, count: int) -> Json:
+    kind, id, uid = event.target
+    namespace, _, name = id.partition("/")
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    about = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "namespace": namespace, "name": name}
-    event = {
-        "metadata": {"generateName": f"{name}-"},
-        "involvedObject": {**about, "uid": live.uid},
-        "type": kind,
-        "reason": reason,
-        "message": message[:_MESSAGE_CHARACTERS],
+    about = {"apiVersion": "argoproj.io/v1alpha1", "kind": kind, "namespace": namespace, "name": name, "uid": uid}
+    return {
+        "metadata": metadata,
+        "involvedObject": about,
+        "type": event.type,
+        "reason": event.reason,
+        "message": event.message[:_MESSAGE_CHARACTERS],
         "source": {"component": "gitops-check"},
         "firstTimestamp": now,
         "lastTimestamp": now,
-        "count": 1,
+        "count": count,
     }
-    api.request("POST", f"/api/v1/namespaces/{namespace}/events", body=event)

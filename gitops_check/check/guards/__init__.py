@@ -1,0 +1,1 @@
+"""Judges requests about what Applications depend on: AppProjects and ApplicationSets."""

@@ -1,0 +1,28 @@
+"""What the webhook gives the engine for an AppProject or an ApplicationSet."""
+
+from dataclasses import dataclass
+
+from gitops_check.facts.declaration import Sender
+from gitops_check.manifests.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class ProjectRequest:
+    """A CREATE has no `old`, and a DELETE has no `new`."""
+
+    new: Manifest | None
+    old: Manifest | None
+    # When the answer is due, by time.monotonic().
+    deadline: float
+    # Its namespace is being deleted, or may be.
+    namespace_terminating: bool = False
+
+
+@dataclass(frozen=True)
+class ApplicationSetRequest:
+    """A CREATE has no `old`. Deletions are not judged."""
+
+    new: Manifest
+    old: Manifest | None
+    sender: Sender
+    deadline: float

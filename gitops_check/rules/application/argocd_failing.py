@@ -1,0 +1,46 @@
+"""An Application in the cluster that Argo CD itself reports as failing."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from gitops_check.argocd.application import Application
+from gitops_check.argocd.status import SYNC_FAILED, Trouble
+from gitops_check.base.wording import listing
+from gitops_check.manifests.shapes import text_at
+from gitops_check.rules.fault import Fault
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import STATUS
+
+ARGOCD_FAILING = Rule(
+    "argocd-failing",
+    "warning",
+    "Argo CD reports an error that no other finding explains.",
+    "Only an audit reports it: the Application's status holds an error condition or a failed sync, or it has been "
+    "deleting for over two minutes. The cause may be a quota, another webhook, a failed hook or a denied child.",
+    "Fix what Argo CD's message names, then sync or refresh the Application.",
+)
+
+# Pods get 30 seconds to stop, and a cloud's load balancer may take a minute to go.
+_USUAL_DELETION = timedelta(minutes=2)
+
+
+@STATUS.check
+def check_status(application: Application, trouble: Trouble | None) -> Iterator[Fault]:
+    look = f"kubectl -n {application.namespace} describe application {application.name}"
+    said = f": {trouble.message}" if trouble and trouble.message else ""
+    if application.terminating:
+        yield from _stuck_deleting(application, trouble, said)
+    elif trouble:
+        what = "its last sync failed" if trouble.type == SYNC_FAILED else f"Argo CD reports {trouble.type}"
+        yield ARGOCD_FAILING.fault(what + said, f"the whole message is in: {look}", subject=trouble.type)
+
+
+def _stuck_deleting(application: Application, trouble: Trouble | None, said: str) -> Iterator[Fault]:
+    since = text_at(application.body, "metadata", "deletionTimestamp")
+    if trouble or datetime.now(UTC) - datetime.fromisoformat(since) > _USUAL_DELETION:
+        finalizers = listing(application.finalizers) or "a finalizer"
+        yield ARGOCD_FAILING.fault(
+            f"it has been deleting since {since}, held by {finalizers}{said}",
+            "see that its project and its cluster still exist; kubectl gitops-check recover finds deadlocks",
+            subject="deleting",
+        )
