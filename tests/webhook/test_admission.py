@@ -2,24 +2,24 @@
 
 import json
 import logging
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
+from gitops_check.check.admission.request import Sender
 from gitops_check.facts.config import Config, WebhookConfig
 from gitops_check.state.store import Store
+from gitops_check_webhook import metrics
 from gitops_check_webhook.admission.application_sets import ApplicationSetValidator
 from gitops_check_webhook.admission.applications import ApplicationValidator
-from gitops_check_webhook.admission.denials import MOST_SERIES, Denials
 from gitops_check_webhook.admission.decision import Decision
-from gitops_check.check.admission.request import Sender
+from gitops_check_webhook.admission.denials import MOST_SERIES, Denials
+from gitops_check_webhook.admission.handler import Handler
 from gitops_check_webhook.admission.projects import ProjectValidator
+from gitops_check_webhook.admission.review import Review
 from tests.lab import objects
 from tests.lab.kube import CONTROLLER
-from dataclasses import replace
-from gitops_check_webhook import metrics
-from gitops_check_webhook.admission.handler import Handler
-from gitops_check_webhook.admission.review import Review
 from tests.lab.webhook import PROBE
 
 CREATE = Review("the-uid", "CREATE", "someone", False, PROBE, None)

@@ -1,17 +1,14 @@
 """What the two guards have in common: they deny only what is certain and new, and they fail open."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from gitops_check.base.demand import DEMAND, Demand, setting
 from gitops_check.base.findings import Finding
 from gitops_check.base.threads import Background
 from gitops_check.check.finish.finish import reported, suppressed
 from gitops_check.check.result import Answer
-
-# Work that has outlived its request waits for a server that hangs. This bounds how much of it there is.
-_UNDER_WAY = threading.BoundedSemaphore(100)
 
 
 def answer_of(findings: Sequence[Finding], before: Iterable[Finding] = ()) -> Answer:
@@ -31,15 +28,7 @@ def without_refusals(answer: Answer) -> Answer:
 
 
 def by_deadline(work: Callable[[], Answer], deadline: float, late: Callable[[], Answer]) -> Answer:
-    """Work that is late goes on, so that a retry finds its fetches cached."""
-
-    def counted() -> Answer:
-        try:
-            return work()
-        finally:
-            _UNDER_WAY.release()
-
-    if not _UNDER_WAY.acquire(blocking=False):
-        return late()
-    background = Background(counted, "admission")
+    """Work that is late goes on, behind what somebody waits for, so that a retry finds its fetches cached."""
+    with setting(DEMAND, Demand(deadline)):
+        background = Background(work, "admission")
     return background.result() if background.ends_within(deadline - time.monotonic()) else late()

@@ -4,6 +4,7 @@ What stops the whole set is denied. A fault in one row is a warning, since the c
 and that row's Application is judged when the controller sends it.
 """
 
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,6 +35,8 @@ from gitops_check.state.api import ApiError
 _OF_ONE_ROW = (Reason.NAME_INVALID, Reason.PROJECT_EMPTY, Reason.PARAMETER_NOT_FILLED)
 # One request must not fill the render queue. The rows past these are checked for what needs no render.
 _MOST_RENDERED = 50
+# Work that has outlived its request waits for a server that hangs. This bounds how much of it there is.
+_UNDER_WAY = threading.BoundedSemaphore(100)
 _UNCONFIRMED = Doubt("api-server", "the API server could not be asked to confirm that", "try again")
 
 
@@ -58,6 +61,14 @@ class _Guard:
         self._so_far = Answer()
 
     def answer(self) -> Answer:
+        if not _UNDER_WAY.acquire(blocking=False):
+            return self.late_answer()
+        try:
+            return self._judged()
+        finally:
+            _UNDER_WAY.release()
+
+    def _judged(self) -> Answer:
         expanded = self._expand(self._request.new)
         whole = answer_of(self._own_findings(expanded))
         if whole.refusals or any(finding.is_lowered_error for finding in whole.findings):
