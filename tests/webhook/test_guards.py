@@ -164,7 +164,9 @@ def test_a_repeated_denial_is_one_event_with_a_count_and_a_dry_run_is_none(kube,
 
 
 def test_an_error_that_an_exception_lowers_is_still_told_and_counted(kube, release, team, repo):
-    response = create(kube, objects.application(f"{team}-late", repo.url, "gone", project=team, labels={"stage": "warn"}))
+    response = create(
+        kube, objects.application(f"{team}-late", repo.url, "gone", project=team, labels={"stage": "warn"})
+    )
     assert "lowered by exceptions[0]: rolling out" in warnings(response)
     (event,) = wait_for(lambda: events(kube, f"{team}-late"))
     assert (event["reason"], event["involvedObject"]["uid"]) == ("WouldDeny", response.json()["metadata"]["uid"])
@@ -178,7 +180,9 @@ def test_an_error_that_an_exception_lowers_is_still_told_and_counted(kube, relea
 def test_the_operators_controller_is_recognised_with_no_setting(kube, release, repo, account, is_controller):
     name = f"root-{uuid.uuid4().hex[:6]}"
     marker = {"argocd.argoproj.io/tracking-id": f"{name}:argoproj.io/Application:argocd/{name}"}
-    root = objects.application(name, repo.url, "apps", destination={"namespace": "argocd"}, finalizers=[objects.FINALIZER])
+    root = objects.application(
+        name, repo.url, "apps", destination={"namespace": "argocd"}, finalizers=[objects.FINALIZER]
+    )
     child = objects.application(f"{name}-web", repo.url, "web", project=name)
     repo.commit({"apps/all.yaml": objects.dump(root, child, objects.project(name))} | folder("web", name))
     assert create(kube, objects.merged(root, {"metadata": {"annotations": marker}})).ok
