@@ -8,11 +8,14 @@ import copy
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from gitops_check.applicationsets.gotemplate.references import Reference
 from gitops_check.base.failure import FieldPath
 from gitops_check.manifests.shapes import Json
+
+# Every check imports this module, and most need no Go templates.
+if TYPE_CHECKING:
+    from gitops_check.applicationsets.gotemplate.references import Reference
 
 # The prefix of an open row, in which any parameter may exist.
 ANY_PARAMETER = ""
@@ -53,7 +56,7 @@ class Assumptions:
             return text if text != value and not PLACEHOLDER.search(text) else Unknown(text)
         return _mapped(value, self.resolved)
 
-    def parameters_for(self, parameters: Json, references: Iterable[Reference]) -> tuple[Json, bool]:
+    def parameters_for(self, parameters: Json, references: Iterable["Reference"]) -> tuple[Json, bool]:
         """The parameters that a template with those references gets, and whether it reads an unknown one."""
         filled, reads_unknown = self.resolved(parameters), False
         # Longer paths go first, so that a parameter which has fields becomes a map.
@@ -69,7 +72,7 @@ class Assumptions:
     def _is_open(self, name: str, *, given: bool) -> bool:
         return any(name.startswith(prefix) if prefix else not given for prefix in self.open_prefixes)
 
-    def _value_for(self, reference: Reference) -> Any:
+    def _value_for(self, reference: "Reference") -> Any:
         word = placeholder(reference.path[-1].removeprefix("metadata.labels.").removeprefix("metadata.annotations."))
         if word in self.values or reference.use == "value":
             return self.resolved(word)

@@ -21,7 +21,8 @@ _INHERITED = (
     "namespaceResourceWhitelist",
     "namespaceResourceBlacklist",
 )
-_ALLOW_ALL = {
+# The default project as Argo CD creates it.
+OPEN_SPEC = {
     "sourceRepos": ["*"],
     "destinations": [{"server": "*", "namespace": "*"}],
     "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
@@ -42,7 +43,7 @@ class Project:
 
     @classmethod
     def assume(cls, name: str) -> "Project":
-        return cls(name, _ALLOW_ALL, assumed=True)
+        return cls(name, OPEN_SPEC, assumed=True)
 
     @cached_property
     def source_repos(self) -> list[str]:
@@ -78,7 +79,7 @@ class Project:
             ):
                 return False
         if permitted and self.spec.get("permitOnlyProjectScopedClusters") is True:
-            scoped = any(cluster.name == each.name or cluster.server == each.server for each in self.scoped_clusters)
+            scoped = any(cluster.name == own.name or cluster.server == own.server for own in self.scoped_clusters)
             return scoped or (False if cluster.name and cluster.server else None)
         return permitted
 
@@ -95,7 +96,7 @@ class Project:
 
     def permits_namespace(self, namespace: str) -> bool:
         """For an Application that lives outside Argo CD's own namespace."""
-        return any(glob_or_regex_match(each, namespace) for each in texts_at(self.spec, "sourceNamespaces"))
+        return any(glob_or_regex_match(pattern, namespace) for pattern in texts_at(self.spec, "sourceNamespaces"))
 
 
 def effective_project(
@@ -106,14 +107,14 @@ def effective_project(
     clusters: Sequence[Cluster],
 ) -> Project:
     spec = dict(map_at(projects[name].body, "spec"))
-    scoped = tuple(each for each in clusters if each.project == name)
+    scoped = tuple(cluster for cluster in clusters if cluster.project == name)
     additions: list[Json] = [
         {
-            "sourceRepos": [each.url for each in repositories if each.project == name and not each.template],
+            "sourceRepos": [found.url for found in repositories if found.project == name and not found.template],
             "destinations": [
-                {"server": each.server, "namespace": namespace}
-                for each in scoped
-                for namespace in each.namespaces or ["*"]
+                {"server": cluster.server, "namespace": namespace}
+                for cluster in scoped
+                for namespace in cluster.namespaces or ["*"]
             ],
         }
     ]

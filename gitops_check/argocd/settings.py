@@ -34,6 +34,8 @@ KEYS = (
     "application.namespaces",
     "application.resourceTrackingMethod",
     "applicationsetcontroller.enable.new.git.file.globbing",
+    "applicationsetcontroller.enable.policy.override",
+    "applicationsetcontroller.policy",
     "cluster.inClusterEnabled",
     "globalProjects",
     "helm.enable",

@@ -31,6 +31,18 @@ class Suppression:
 
 
 @dataclass(frozen=True)
+class Paste:
+    """Items to add to a list in the configuration. As text, it is the end of a hint."""
+
+    setting: str
+    # Each as YAML on one line.
+    items: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"; or add to .gitops-check.yaml: {self.setting}: [{', '.join(self.items)}]"
+
+
+@dataclass(frozen=True)
 class Finding:
     """A fault as the user is told of it: worded, located, and with the user's policy applied."""
 
@@ -73,6 +85,9 @@ class Finding:
     @property
     def is_or_was_error(self) -> bool:
         return self.severity == "error" or self.is_lowered_error
+
+    # The setting that the hint ends with.
+    paste: Paste | None = None
 
     @property
     def identity(self) -> tuple[str, str | None, str]:

@@ -90,7 +90,7 @@ def _alone(screening: Screening, sync: Sync, is_error: IsError) -> Evaluated:
 
 def _among_others(evaluated: Evaluated, owners: Owners) -> Evaluated:
     declaration = evaluated.declaration
-    if declaration.superseded or declaration.doubt:
+    if declaration.superseded or declaration.doubt or declaration.made_up:
         return evaluated
     faults = stages.OWNERSHIP.run(Ownership(evaluated.rendered, declaration.sender, owners))
     return replace(evaluated, faults=[*evaluated.faults, *faults]) if faults else evaluated

@@ -1,8 +1,9 @@
 """What a check starts from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from gitops_check.argocd.application import Application
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import Json
 from gitops_check.sources.tree import Tree
@@ -20,12 +21,14 @@ class FileEntry:
 
 @dataclass(frozen=True)
 class ToolEntry:
-    """A chart or a kustomization to render, with the paths in `tree` or the contents of its value files."""
+    """A chart, a kustomization or a Jsonnet program. `values` are paths in `tree`, or contents of files."""
 
     tree: Tree
     path: str
     values: tuple[str | bytes, ...] = ()
     sets: tuple[str, ...] = ()
+    # Further fields of its source, such as the `directory` that picks a Jsonnet program and gives it its arguments.
+    options: Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,16 @@ class Root:
     namespace: str | None = None
     # The working tree, which is searched for Argo CD's settings when no entry leads to them.
     tree: Tree | None = None
+    # The URL of that repository, which an ApplicationSet may get from a cluster that is not known.
+    url: str = ""
+    # For a guessed root: the item of `roots` in the configuration that would confirm it.
+    described: Json | None = field(default=None, compare=False)
     # What the repository's other roots declare, for Applications whose project this root lacks. A project that just
     # one of them renders is borrowed, along with that root's settings. Any other is only taken to exist.
     borrowable: Mapping[str, Mapping[ResourceKey, Manifest]] = field(default_factory=dict, compare=False)
     projects_beside: frozenset[str] = field(default=frozenset(), compare=False)
+    # For --only-changed: whether an Application may be left unrendered.
+    skips: Callable[[Application], bool] | None = None
 
     def can_supply(self, projects: set[str]) -> bool:
         return not projects.isdisjoint({*self.borrowable, *self.projects_beside})

@@ -6,9 +6,11 @@ from typing import Literal
 
 from gitops_check.base.findings import Finding
 from gitops_check.facts.change import Move
-from gitops_check.facts.checked import CheckedApplication, Verdict
+from gitops_check.facts.checked import CheckedApplication, CheckedSet, Verdict
 from gitops_check.facts.context import Context
+from gitops_check.facts.doubt import Doubt
 from gitops_check.manifests.manifest import Manifest, ResourceKey
+from gitops_check.render.result import Rendered
 from gitops_check.state.instance import Instance
 
 __all__ = ["Answer", "CheckedApplication", "Comparison", "Move", "ObjectChange", "Result", "Verdict"]
@@ -36,6 +38,11 @@ class Result:
     consulted: frozenset[tuple[str, str]] = frozenset()
     # What was assumed, for the report.
     notes: tuple[str, ...] = ()
+    # What a comparison needs besides: the ApplicationSets, the renders of the root's own charts and kustomizations,
+    # and why every error of this root is only unverified.
+    sets: tuple[CheckedSet, ...] = ()
+    entry_renders: tuple[Rendered, ...] = ()
+    doubt: Doubt | None = None
 
     @property
     def instance(self) -> Instance:

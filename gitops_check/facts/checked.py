@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gitops_check.argocd.application import Application
-from gitops_check.facts.declaration import Declaration
+from gitops_check.facts.declaration import Declaration, Origin
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.render.result import Rendered
@@ -53,3 +53,13 @@ class CheckedApplication:
     @property
     def complete(self) -> bool:
         return self.rendered.complete
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedSet:
+    """An ApplicationSet that a check has met."""
+
+    id: str
+    origin: Origin
+    # All of its Applications are known.
+    complete: bool

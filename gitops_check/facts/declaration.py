@@ -50,6 +50,19 @@ class Duplicate:
     same_application_set: bool
 
 
+@dataclass(frozen=True)
+class MadeUp:
+    """Marks a stand-in: an Application from a row that was made up, because an ApplicationSet's are not known.
+
+    It may not exist, so it owns nothing, and no change creates or deletes it.
+    """
+
+    # The fields whose real values are not known.
+    unknown: frozenset[FieldPath]
+    # For an error that may come from those.
+    doubt: Doubt
+
+
 @dataclass(eq=False)
 class Declaration:
     """One version of an Application. The expand step fills it in, and nothing changes it afterwards."""
@@ -63,6 +76,7 @@ class Declaration:
     application_set: str | None = None
     # It may not be deployed as it was read, so its errors are unverified and it owns nothing.
     doubt: Doubt | None = None
+    made_up: MadeUp | None = None
     # Another version of it is the one that ends up in the cluster.
     superseded: bool = False
     duplicates: list[Duplicate] = field(default_factory=list)

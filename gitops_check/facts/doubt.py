@@ -1,7 +1,11 @@
 """Why an error cannot be certain."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
+import yaml
+
+from gitops_check.base.findings import Paste
 from gitops_check.manifests.manifest import ResourceKey
 
 
@@ -14,6 +18,12 @@ class Doubt:
     # Ends the sentence "<the error>, but ...".
     text: str
     remedy: str
+    paste: Paste | None = None
+
+    def settled_by(self, setting: str, item: object) -> "Doubt":
+        """With a further remedy: adding the item to that list in the configuration."""
+        line = yaml.safe_dump([item], default_flow_style=True, sort_keys=False, width=math.inf, allow_unicode=True)
+        return replace(self, paste=Paste(setting, (line.strip()[1:-1],)))
 
 
 def unknown_scope(key: ResourceKey) -> Doubt:

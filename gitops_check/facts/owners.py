@@ -47,7 +47,7 @@ class Owners:
         self._index: dict[tuple[str, ResourceKey], list[RenderedApplication]] = {}
         # What is stored already comes first, so that a conflict is blamed on the newcomer.
         for declaration in sorted(checked, key=self._is_new):
-            if not declaration.superseded:
+            if not declaration.superseded and not declaration.made_up:
                 self._add(declaration, checked[declaration])
 
     def checked_owners(self, cluster: str, key: ResourceKey) -> list[RenderedApplication]:

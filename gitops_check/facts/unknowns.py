@@ -1,51 +1,74 @@
 """What is not known of an instance, and so which errors can only be unverified."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from gitops_check.facts.doubt import Doubt
+from gitops_check.manifests.shapes import Json
+
+_ASK_A_CLUSTER = "use a cluster or --snapshot"
 
 NO_PROJECTS = Doubt(
-    "no-projects",
-    "the files declare no project and no cluster was asked",
-    "use a cluster or --snapshot, or list it under projects in .gitops-check.yaml",
+    "no-projects", "the files do not declare Argo CD's projects, and no cluster was asked", _ASK_A_CLUSTER
 )
-NO_CLUSTERS = Doubt(
-    "no-clusters",
-    "the list of clusters is not known",
-    "use a cluster or --snapshot, or list it under clusters in .gitops-check.yaml",
-)
+NO_CLUSTERS = Doubt("no-clusters", "the list of clusters is not known", _ASK_A_CLUSTER)
 NO_SECRETS = Doubt(
     "no-secrets",
     "Argo CD's Secrets, which hold its clusters and scoped repositories, could not be read",
-    "allow listing Secrets in Argo CD's namespace, or list the clusters in the configuration",
+    "allow listing Secrets in Argo CD's namespace",
 )
 NO_NAMESPACE = Doubt(
     "no-namespace",
     "nothing in the files shows which namespace is Argo CD's",
-    "pass --argocd-namespace, or set argocdNamespace in .gitops-check.yaml",
+    "pass --argocd-namespace NAME, or add to .gitops-check.yaml: argocdNamespace: NAME",
+)
+PROJECTS_APPLIED_APART = Doubt(
+    "projects-applied-apart",
+    "projects seem to be applied apart from this root",
+    f"name the AppProject's file along with the root's, {_ASK_A_CLUSTER}",
+)
+PROJECTS_OF_OTHER_INSTANCE = Doubt(
+    "projects-of-other-instance",
+    "it belongs to a second Argo CD, whose projects may be declared elsewhere",
+    "check it against that Argo CD with --argocd-namespace",
 )
 UNSEEN_PROJECT = Doubt(
     "unseen-project",
     "the project itself was not seen",
-    "use a cluster or --snapshot, or include the AppProject's file",
+    f"{_ASK_A_CLUSTER}, or name the AppProject's file on the command line",
 )
 UNSEEN_GLOBAL_PROJECT = Doubt(
     "unseen-global-project",
     "a global project that was not seen may permit it",
-    "use a cluster or --snapshot, or give globalProjects under settings in .gitops-check.yaml and include that project",
-)
-GUESSED_ROOT = Doubt(
-    "guessed-root",
-    "nothing shows that this root is deployed as it was checked",
-    "name it, with its values, under roots in .gitops-check.yaml",
+    f"{_ASK_A_CLUSTER}, or name that project's file on the command line and add to .gitops-check.yaml: "
+    "settings: {globalProjects: [{projectName: NAME, labelSelector: {matchLabels: {KEY: VALUE}}}]}",
 )
 GUESSED_OBJECT = Doubt(
     "guessed-object",
     "its kustomization could not be built, and may change it",
-    "let the kustomization's remote resources be fetched",
+    "run with a network and without --offline, or map the remote resources to a checkout with --repo URL=DIR",
 )
+
+
+def guessed_root(description: Json | None) -> Doubt:
+    """`description` is the root as an item of `roots` in the configuration."""
+    doubt = Doubt(
+        "guessed-root",
+        "nothing shows that this root is deployed as it was checked",
+        "if it is deployed, name its path on the command line, with any --values",
+    )
+    return doubt.settled_by("roots", description) if description else doubt
+
+
+def listing_project(doubt: Doubt, name: str) -> Doubt:
+    return doubt.settled_by("projects", name)
+
+
+def listing_cluster(doubt: Doubt, name: str, server: str) -> Doubt:
+    """The configuration needs a name. Where only a server is known, that serves as one."""
+    return doubt.settled_by("clusters", {"name": name or server} | ({"server": server} if server else {}))
 
 
 class Topic(Enum):
@@ -88,21 +111,27 @@ class Unknowns:
     secrets: Doubt | None = None
     build_options: bool = False
     unrendered: tuple[UnrenderedSource, ...] = ()
+    # For a project or a cluster that nothing declares: the much-used name that it is one slip away from.
+    misspelt_projects: Mapping[str, str] = field(default_factory=dict)
+    misspelt_clusters: Mapping[str, str] = field(default_factory=dict)
+    # Clusters that no Secret registers, but that the repository is plainly built around.
+    evident_clusters: frozenset[str] = frozenset()
+    # Clusters that no Secret registers although others have one, each with a further file that names it.
+    mentioned_clusters: Mapping[str, str] = field(default_factory=dict)
 
     def project(self, name: str) -> Doubt | None:
         """Why a project that was not found may exist all the same."""
-        return self.projects or self._in_unrendered(Topic.PROJECTS, name, "projects")
+        return self.projects or self._in_unrendered(Topic.PROJECTS, name)
 
     def cluster(self, name: str) -> Doubt | None:
         """Why a cluster that was not found may be registered all the same."""
-        return self.clusters or self._in_unrendered(Topic.CLUSTERS, name, "clusters")
+        if not self.clusters and (file := self.mentioned_clusters.get(name)):
+            return Doubt(f"mentioned {name}", f"{file} names it too, and may register it", _ASK_A_CLUSTER)
+        return self.clusters or self._in_unrendered(Topic.CLUSTERS, name)
 
-    def _in_unrendered(self, topic: Topic, name: str, setting: str) -> Doubt | None:
+    def _in_unrendered(self, topic: Topic, name: str) -> Doubt | None:
         for source in self.unrendered:
             if source.may_define(topic, name):
-                return Doubt(
-                    f"unrendered {source.id}",
-                    f"{source.title} did not render and may define it",
-                    f"let that source render, or list it under {setting} in .gitops-check.yaml",
-                )
+                text = f"{source.title} did not render and may define it"
+                return Doubt(f"unrendered {source.id}", text, "follow the finding about that source")
         return None

@@ -190,7 +190,7 @@ def test_with_unknown_clusters_the_known_ones_are_expanded_and_the_setting_is_na
     expansion = run("{generators: [{clusters: {}}], template: {metadata: {name: '{{ .name }}'}}}", complete=False)
     assert names(expansion) == ["edge", "in-cluster"]
     assert not only(expansion).certain
-    assert "`clusters:` in .gitops-check.yaml" in only(expansion).hint
+    assert ".gitops-check.yaml: clusters: [{name: NAME" in only(expansion).hint
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,10 @@ from gitops_check.manifests.shapes import Json
 from gitops_check.sources.tree import Tree
 
 KINDS = ("list", "clusters", "git", "matrix", "merge", *OUTSIDE)
-LIST_THE_CLUSTERS = "list them under `clusters:` in .gitops-check.yaml, or check with a cluster or a --snapshot"
+LIST_THE_CLUSTERS = (
+    "use a cluster or --snapshot, or add to .gitops-check.yaml: "
+    "clusters: [{name: NAME, server: URL, labels: {KEY: VALUE}, annotations: {KEY: VALUE}}]"
+)
 
 
 @dataclass(frozen=True)

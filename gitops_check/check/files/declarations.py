@@ -11,9 +11,12 @@ class Declarations:
     def __init__(self) -> None:
         self.all: list[Declaration] = []
         self._versions: dict[str, list[Declaration]] = {}
+        self._stand_ins: dict[str, list[Declaration]] = {}
 
     def add(self, new: Declaration) -> bool:
         """False if the same version is known already, in which case that one learns of the new parent."""
+        if new.made_up:
+            return self._add_stand_in(new)
         application = new.application
         # With only a generateName, each declaration makes an Application of its own.
         named = text_at(application.body, "metadata", "name")
@@ -33,12 +36,22 @@ class Declarations:
         self.all.append(new)
         return True
 
+    def _add_stand_in(self, new: Declaration) -> bool:
+        """It may not exist, so it is no duplicate of another and takes no other's place."""
+        id = new.application.id
+        others = (*self._versions.get(id, ()), *self._stand_ins.get(id, ()))
+        if any(known.application.spec == new.application.spec for known in others):
+            return False
+        self._stand_ins.setdefault(id, []).append(new)
+        self.all.append(new)
+        return True
+
     def supersede_generated(self, application_set: str) -> None:
         """Another version of the ApplicationSet takes its place, so what it has generated so far will not last."""
         for known in self.all:
             if known.application_set == application_set and not known.superseded:
                 known.superseded = True
-                self._versions[known.application.id].remove(known)
+                (self._stand_ins if known.made_up else self._versions)[known.application.id].remove(known)
 
 
 def _note_duplicate(new: Declaration, rival: Declaration, same: Declaration | None) -> None:

@@ -44,7 +44,9 @@ def read_entry(entry: FileEntry | ApplicationEntry) -> EntryContent:
 def render_entry(entry: ToolEntry, renderer: ApplicationRenderer) -> EntryContent:
     target = renderer.target("default", renderer.context.instance.clusters.for_destination(IN_CLUSTER, ""))
     values = [file if isinstance(file, bytes) else read(entry.tree, file) for file in entry.values]
-    rendered = renderer.renderer.render_entry(entry.tree, entry.path, target, values=values, sets=entry.sets)
+    rendered = renderer.renderer.render_entry(
+        entry.tree, entry.path, target, values=values, sets=entry.sets, options=entry.options
+    )
     named = tuple(TreeFile(entry.tree, file) for file in entry.values if isinstance(file, str))
     rendered = replace(rendered, value_files=rendered.value_files + named)
     faults = [_failed(entry, note, warning=True) for note in rendered.notes]

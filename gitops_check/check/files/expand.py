@@ -3,7 +3,9 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from gitops_check.applicationsets.placeholders import unknown_fields
 from gitops_check.argocd.application import GROUP, Application
 from gitops_check.argocd.secrets import SECRET_TYPE
 from gitops_check.base import limits
@@ -12,15 +14,18 @@ from gitops_check.check.files.application_sets import expand_set
 from gitops_check.check.files.declarations import Declarations
 from gitops_check.check.files.entries import EntryContent
 from gitops_check.check.files.expansion import Expansion, Incoming, InstanceEvidence, SourceRender
+from gitops_check.check.files.instances import Instances
+from gitops_check.check.files.stand_ins import can_be_fetched
+from gitops_check.check.inputs import Root
 from gitops_check.check.render import ApplicationRenderer, Progress
 from gitops_check.check.screening import is_well_formed
-from gitops_check.facts.declaration import Declaration, Origin
+from gitops_check.facts.declaration import Declaration, MadeUp, Origin
 from gitops_check.facts.doubt import Doubt
 from gitops_check.facts.files import objects_in, read
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.facts.unknowns import GUESSED_OBJECT
 from gitops_check.manifests.manifest import Manifest
-from gitops_check.manifests.shapes import dig
+from gitops_check.manifests.shapes import dig, map_at
 from gitops_check.manifests.string_maps import string_maps
 from gitops_check.render.result import Rendered
 from gitops_check.rules.sources.failures import too_many_children
@@ -33,7 +38,10 @@ _MAY_PATCH = re.compile(rb"kind: *Application|^(replacements|transformers|compon
 class Expander:
     """Makes one pass over a root."""
 
-    def __init__(self, renderer: ApplicationRenderer, progress: Progress | None) -> None:
+    def __init__(
+        self, root: Root, renderer: ApplicationRenderer, instances: Instances, progress: Progress | None
+    ) -> None:
+        self._root, self._instances = root, instances
         self._renderer, self._context, self._progress = renderer, renderer.context, progress
         self._found = Expansion(InstanceEvidence(set(self._context.home)))
         self._declarations = Declarations()
@@ -48,6 +56,7 @@ class Expander:
         if entry.rendered:
             path = entry.rendered.source.path or "."
             self._found.evidence.renders.append(SourceRender(path, f"the folder {path}", entry.rendered, ""))
+            self._found.entry_renders.append(entry.rendered)
             doubt = _doubt_about_guess(entry.rendered)
         self._found.faults += entry.faults
         for origin in entry.objects:
@@ -69,9 +78,12 @@ class Expander:
 
         def render(declaration: Declaration) -> None:
             application = declaration.application
+            context = self._instances.context_of(application)
             # Its project is not asked, since that may turn up later in the files.
-            wanted = is_well_formed(application) and not self._context.belongs_to_other_instance(application)
-            rendered[declaration] = self._renderer.render(application, wanted=wanted)
+            wanted = is_well_formed(application) and not context.belongs_to_other_instance(application)
+            wanted = wanted and not (self._root.skips and self._root.skips(application))
+            wanted = wanted and (not declaration.made_up or can_be_fetched(application))
+            rendered[declaration] = replace(self._renderer, context=context).render(application, wanted=wanted)
 
         # A slow one that came last would leave the other cores idle.
         each_in_threads(render, sorted(declarations, key=self._effort, reverse=True), self._advance)
@@ -93,6 +105,12 @@ class Expander:
         if application.id in rendered.children:
             evidence.home.add(cluster)
         at_home = cluster in evidence.home
+        registered = self._context.instance.clusters.matching(rendered.cluster.server, rendered.cluster.name)
+        user = parent.application_set or application.id
+        evidence.project_users.setdefault(application.project, set()).add(user)
+        evidence.cluster_users.setdefault(application.destination_server or application.destination_name, set()).add(
+            user
+        )
         namespace = application.destination_namespace if at_home else None
         title = f"a source of {application.name}"
         evidence.renders += [SourceRender(application.id, title, source, namespace) for source in rendered.renders]
@@ -101,6 +119,8 @@ class Expander:
                 yield incoming
             else:
                 self._found.remote.setdefault(cluster, []).append(incoming)
+                if incoming.origin.manifest.kind == "AppProject" and not registered:
+                    evidence.projects_elsewhere.add(incoming.origin.manifest.name)
 
     def _add_all(self, objects: Iterable[Incoming]) -> list[Declaration]:
         """Gives the Applications that are new."""
@@ -116,12 +136,22 @@ class Expander:
                 return self._generated_by(incoming, namespace)
             parents = [incoming.parent] if incoming.parent else []
             application = Application(incoming.origin.stored_body, namespace)
-            return [Declaration(application, incoming.origin, not parents, parents, doubt=incoming.doubt)]
+            made_up = MadeUp(frozenset(unknown_fields(manifest.body)), incoming.made_up) if incoming.made_up else None
+            return [
+                Declaration(application, incoming.origin, not parents, parents, doubt=incoming.doubt, made_up=made_up)
+            ]
+        if incoming.made_up and manifest.kind != _CRD and any(unknown_fields(manifest.body)):
+            # What holds a placeholder only shows that something of its kind exists.
+            if manifest.kind == "AppProject":
+                evidence.projects_elsewhere.add(manifest.name)
+            elif _registers_cluster(manifest):
+                evidence.sealed_clusters.append(manifest)
+            return ()
         if manifest.is_a(GROUP, "AppProject"):
             self._found.projects[f"{namespace}/{manifest.name}"] = incoming
         if manifest.kind == _CRD or describes_instance(manifest):
             evidence.objects[manifest.key._replace(namespace=incoming.namespace)] = manifest
-        elif _is_sealed_cluster(manifest):
+        elif _registers_cluster(manifest):
             evidence.sealed_clusters.append(manifest)
         return ()
 
@@ -132,13 +162,17 @@ class Expander:
         # A second parent is reported as a conflict between the parents.
         if spec in known or id in self._parented_sets:
             return ()
-        if incoming.parent:
+        if incoming.parent and not incoming.made_up:
             self._parented_sets.add(id)
             # A parent overwrites what was applied by hand.
             if known:
                 self._declarations.supersede_generated(id)
         known.append(spec)
-        expanded = expand_set(incoming.origin, namespace, incoming.doubt, self._renderer)
+        template = Application(map_at(manifest.body, "spec", "template"), namespace)
+        renderer = replace(self._renderer, context=self._instances.context_of(template))
+        expanded = expand_set(
+            incoming.origin, namespace, incoming.doubt, renderer, made_up=incoming.made_up, url=self._root.url
+        )
         self._found.application_sets.append(expanded)
         return expanded.declarations
 
@@ -146,7 +180,7 @@ class Expander:
 def _telling_objects(parent: Declaration, rendered: RenderedApplication) -> Iterator[Incoming]:
     def incoming(manifest: Manifest, namespace: str, source: Rendered, doubt: Doubt | None) -> Incoming:
         origin = Origin(manifest, rendered=source, maker=parent.origin, field=source.source.field)
-        return Incoming(origin, namespace, rendered.id, doubt)
+        return Incoming(origin, namespace, rendered.id, doubt, parent.made_up.doubt if parent.made_up else None)
 
     for key, resource in rendered.by_key.items():
         if resource.fate != "skipped" and _tells_something(resource.manifest):
@@ -171,11 +205,11 @@ def _doubt_about_guess(rendered: Rendered) -> Doubt | None:
 def _tells_something(manifest: Manifest) -> bool:
     if manifest.kind in ("Application", "ApplicationSet", _CRD):
         return True
-    return describes_instance(manifest) or _is_sealed_cluster(manifest)
+    return describes_instance(manifest) or _registers_cluster(manifest)
 
 
-def _is_sealed_cluster(manifest: Manifest) -> bool:
-    """A SealedSecret, an ExternalSecret or the like, whose Secret will register a cluster with Argo CD."""
+def _registers_cluster(manifest: Manifest) -> bool:
+    """A cluster's Secret, or a SealedSecret, an ExternalSecret or the like that will become one."""
     if "Secret" not in manifest.kind:
         return False
     return any(dig(found.value, SECRET_TYPE) == "cluster" for found in string_maps(manifest.body))

@@ -21,6 +21,8 @@ class Incoming:
     # The id of the Application that renders it.
     parent: str | None = None
     doubt: Doubt | None = None
+    # Set if a stand-in renders it: why the real rows are not known.
+    made_up: Doubt | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class InstanceEvidence:
     sealed_clusters: list[Manifest] = field(default_factory=list)
     # The namespace of each Application that has one of its own or from a parent.
     application_namespaces: list[str] = field(default_factory=list)
+    # The projects that are applied to a cluster which is not registered, and so may be this one under another name.
+    projects_elsewhere: set[str] = field(default_factory=set)
+    # The Applications that name each project, and each cluster: their ids, or those of their ApplicationSets.
+    project_users: dict[str, set[str]] = field(default_factory=dict)
+    cluster_users: dict[str, set[str]] = field(default_factory=dict)
     renders: list[SourceRender] = field(default_factory=list)
 
 
@@ -61,5 +68,6 @@ class Expansion:
     projects: dict[str, Incoming] = field(default_factory=dict)
     # The faults of the entry points themselves.
     faults: list[Fault] = field(default_factory=list)
+    entry_renders: list[Rendered] = field(default_factory=list)
     # By cluster id: what is applied to other clusters, and so belongs to the Argo CD there.
     remote: dict[str, list[Incoming]] = field(default_factory=dict)

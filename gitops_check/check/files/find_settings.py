@@ -9,6 +9,7 @@ from typing import Any
 
 from gitops_check.argocd.settings import KEYS, OPERATOR_FIELDS, matters, setting_text
 from gitops_check.base.text import as_text
+from gitops_check.check.files.find_projects import FoundProject, projects_in
 from gitops_check.facts.files import parsed, read
 from gitops_check.facts.unknowns import Topic
 from gitops_check.render.result import Rendered
@@ -35,13 +36,22 @@ class Readable:
     text: str
     topics: frozenset[Topic]
     settings: dict[str, str]
+    projects: tuple[FoundProject, ...]
 
 
 def read_unrendered(rendered: Rendered) -> Readable:
     files = list(_files_of(rendered))
     text = _uncommented(b"\n".join(files))
     topics = frozenset(topic for topic, spelling in _SPELLINGS.items() if spelling.search(text))
-    return Readable(as_text(text), topics, {key: value for data in files for key, value in settings_in(data).items()})
+    settings = {key: value for data in files for key, value in settings_in(data).items()}
+    # Only the values that the source is given say what a project permits. Another file may be another environment's.
+    given = 1 + len(rendered.value_files)
+    projects = [
+        project if index < given else FoundProject(project.name)
+        for index, data in enumerate(files)
+        for project in projects_in(data, whole_documents=True)
+    ]
+    return Readable(as_text(text), topics, settings, tuple(projects))
 
 
 def _uncommented(data: bytes) -> bytes:

@@ -5,16 +5,20 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from gitops_check.argocd.project import OPEN_SPEC
 from gitops_check.argocd.secrets import IN_CLUSTER
+from gitops_check.base.wording import listing
 from gitops_check.check.contexts import unknowns_of_cluster, with_objects
+from gitops_check.check.files import undeclared_names
 from gitops_check.check.files.expansion import InstanceEvidence, SourceRender
+from gitops_check.check.files.find_projects import FoundProject, projects_in_tree
 from gitops_check.check.files.find_settings import BUILD_OPTIONS, Readable, read_unrendered, settings_in_tree
 from gitops_check.check.inputs import FileEntry, Root
 from gitops_check.facts import unknowns
 from gitops_check.facts.files import shown
 from gitops_check.facts.unknowns import Topic, Unknowns, UnrenderedSource
 from gitops_check.manifests.manifest import Manifest, ResourceKey
-from gitops_check.manifests.shapes import dig
+from gitops_check.manifests.shapes import dig, map_at
 from gitops_check.render.reasons import Reason
 from gitops_check.state.instance import Instance
 
@@ -23,7 +27,7 @@ def first_guess(base: Instance, manifests: Iterable[Manifest]) -> Instance:
     """What the entry files say themselves, before anything is rendered. It usually saves a pass."""
     objects = {manifest.key: manifest for manifest in manifests}
     used = (key.namespace for key in objects if key.kind.startswith("Application") and key.namespace)
-    return with_objects(replace(base, namespace=base.namespace or infer_namespace(objects, used)[0]), objects)
+    return _with_applied(replace(base, namespace=base.namespace or infer_namespace(objects, used)[0]), objects)
 
 
 def infer_namespace(objects: Mapping[ResourceKey, Manifest], applications: Iterable[str]) -> tuple[str, bool]:
@@ -51,8 +55,8 @@ class InstanceInference:
     """Draws conclusions from one pass over a root, for the next pass to render and judge with."""
 
     def __init__(self, base: Instance, root: Root) -> None:
-        # What was assumed, for the report.
-        self.notes: list[str] = []
+        self._notes: list[str] = []
+        self._assumed_clusters: frozenset[str] = frozenset()
         self._base = base
         self._root = root
         # Kept between passes: the source that they were read from may render only because of them.
@@ -66,17 +70,23 @@ class InstanceInference:
         if not namespace:
             objects = {**base.objects, **evidence.objects}
             namespace, supported = infer_namespace(objects, evidence.application_namespaces)
-        instance = with_objects(replace(base, namespace=namespace), evidence.objects)
         failed = [source for source in evidence.renders if source.rendered.failure]
-        unrendered = tuple(self._unrendered(source, namespace) for source in failed if source.namespace is not None)
+        at_home = [source for source in failed if source.namespace is not None]
+        unrendered = tuple(self._unrendered(source, namespace) for source in at_home)
+        found = [project for source in at_home for project in self._read(source).projects]
+        objects = {project.manifest.key: project.manifest for project in found if project.manifest}
+        # What was rendered comes last, and so wins.
+        instance = _with_applied(replace(base, namespace=namespace), objects | evidence.objects)
         if base.stored:
             return instance, replace(unknowns_of_cluster(instance), unrendered=unrendered)
         self._look_for_build_options(evidence, instance)
         settings = {key: value for key, value in self._found_settings.items() if value} | dict(base.assumed.settings)
-        instance = replace(instance, assumed=replace(instance.assumed, settings=settings))
-        return instance, Unknowns(
-            projects=None if _has_projects(instance) else unknowns.NO_PROJECTS,
-            clusters=None if _has_every_cluster(instance, evidence) else unknowns.NO_CLUSTERS,
+        has_projects = _has_projects(instance)
+        projects = (*instance.assumed.projects, *self._projects_declared_unseen(evidence, instance, found))
+        instance = replace(instance, assumed=replace(instance.assumed, settings=settings, projects=projects))
+        gaps = Unknowns(
+            projects=None if has_projects else unknowns.NO_PROJECTS,
+            clusters=None if self._has_every_cluster(instance, evidence) else unknowns.NO_CLUSTERS,
             namespace=None if supported else unknowns.NO_NAMESPACE,
             global_projects=unknowns.UNSEEN_GLOBAL_PROJECT
             if self._may_have_global_projects(evidence, instance, unrendered)
@@ -84,16 +94,55 @@ class InstanceInference:
             build_options=_may_be_unseen(BUILD_OPTIONS, Topic.BUILD_OPTIONS, instance, unrendered),
             unrendered=unrendered,
         )
+        gaps = undeclared_names.weigh(gaps, instance, evidence, self._root.tree)
+        self._assumed_clusters = gaps.evident_clusters
+        return instance, gaps
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed, for the report."""
+        names = listing([f'"{name}"' for name in sorted(self._assumed_clusters)])
+        return self._notes + [f"taken to be registered with Argo CD, as the files are built around it: {names}"] * bool(
+            names
+        )
+
+    def _projects_declared_unseen(
+        self, evidence: InstanceEvidence, instance: Instance, found: Iterable[FoundProject]
+    ) -> list[str]:
+        """The projects in use that the files declare, although no render in Argo CD's own cluster shows them."""
+        missing = evidence.project_users.keys() - set(instance.projects.names)
+        declared = evidence.projects_elsewhere | {project.name for project in found}
+        if (tree := self._root.tree) and missing - declared:
+            # Values that a chart has rendered from, or that lie beside those, have had their say.
+            renders = [source.rendered for source in evidence.renders if source.namespace is not None]
+            used = {path for render in renders if render.tree is tree and not render.failure for path in render.reads}
+            used.update(file.path for render in renders if not render.failure for file in render.value_files)
+            declared |= {name for name, paths in projects_in_tree(tree).items() if not used.issuperset(paths)}
+        return sorted(missing & declared)
+
+    def _has_every_cluster(self, instance: Instance, evidence: InstanceEvidence) -> bool:
+        """The list is taken as whole if the user gives it, or if Secrets in the clear are all that registers any."""
+        if instance.assumed.clusters:
+            return True
+        registered = [cluster for cluster in instance.clusters.all if not cluster.implicit]
+        # A sealed or encrypted Secret registers a cluster whose name cannot be read.
+        sealed = evidence.sealed_clusters or any(not cluster.server.startswith("http") for cluster in registered)
+        if sealed or all(cluster.server == IN_CLUSTER for cluster in registered):
+            return False
+        return not (self._root.tree and undeclared_names.registers_clusters(self._root.tree))
+
+    def _read(self, source: SourceRender) -> Readable:
+        key = (json.dumps(source.rendered.source.raw), id(source.rendered.tree))
+        if key not in self._readable:
+            self._readable[key] = read_unrendered(source.rendered)
+            self._found_settings |= self._readable[key].settings
+        return self._readable[key]
 
     def _unrendered(self, source: SourceRender, argocd_namespace: str) -> UnrenderedSource:
-        rendered = source.rendered
-        key = (json.dumps(rendered.source.raw), id(rendered.tree))
-        if key not in self._readable:
-            self._readable[key] = read_unrendered(rendered)
-            self._found_settings |= self._readable[key].settings
+        rendered, readable = source.rendered, self._read(source)
         out_of_reach = rendered.failure is not None and not rendered.failure.certain and not rendered.tree
         opaque = out_of_reach and source.namespace in (argocd_namespace, "") and not rendered.source.chart
-        return UnrenderedSource(source.id, source.title, self._readable[key].text, self._readable[key].topics, opaque)
+        return UnrenderedSource(source.id, source.title, readable.text, readable.topics, opaque)
 
     def _look_for_build_options(self, evidence: InstanceEvidence, instance: Instance) -> None:
         """Searches the whole repository for them, but only when a render has failed for want of them."""
@@ -103,7 +152,7 @@ class InstanceInference:
         wanted = any(failure and failure.reason == Reason.BUILD_OPTIONS for failure in failures)
         if wanted and (found := self._unreached_settings(evidence).get(BUILD_OPTIONS)):
             file, self._found_settings[BUILD_OPTIONS] = found
-            self.notes.append(f"{BUILD_OPTIONS} is taken from {file}; settings in .gitops-check.yaml overrides it")
+            self._notes.append(f"{BUILD_OPTIONS} is taken from {file}; settings in .gitops-check.yaml overrides it")
 
     def _may_have_global_projects(
         self, evidence: InstanceEvidence, instance: Instance, unrendered: Iterable[UnrenderedSource]
@@ -137,13 +186,16 @@ def _has_projects(instance: Instance) -> bool:
     return bool(instance.assumed.projects) or any(key.kind == "AppProject" for key in instance.objects)
 
 
-def _has_every_cluster(instance: Instance, evidence: InstanceEvidence) -> bool:
-    """The list is taken as whole if the user gives it, or if the files register other clusters in the clear."""
-    registered = [cluster for cluster in instance.clusters.all if not cluster.implicit]
-    # A sealed or encrypted Secret registers a cluster whose name cannot be read.
-    sealed = evidence.sealed_clusters or any(not cluster.server.startswith("http") for cluster in registered)
-    in_git = not sealed and any(cluster.server != IN_CLUSTER for cluster in registered)
-    return bool(instance.assumed.clusters) or in_git
+def _with_applied(instance: Instance, objects: Mapping[ResourceKey, Manifest]) -> Instance:
+    """Argo CD creates the default project itself, so a manifest of it leaves the lists that it omits as they are."""
+    applied = dict(objects)
+    for key, manifest in objects.items():
+        if (key.kind, key.name) == ("AppProject", "default"):
+            live = instance.objects.get(key._replace(namespace=key.namespace or instance.namespace))
+            before = map_at(live.body, "spec") if live else OPEN_SPEC
+            spec = {name: before[name] for name in OPEN_SPEC if name in before} | map_at(manifest.body, "spec")
+            applied[key] = replace(manifest, body={**manifest.body, "spec": spec})
+    return with_objects(instance, applied)
 
 
 def _may_be_unseen(setting: str, topic: Topic, instance: Instance, unrendered: Iterable[UnrenderedSource]) -> bool:

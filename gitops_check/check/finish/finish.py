@@ -154,7 +154,8 @@ def _unverified(finding: Finding, doubt: Doubt) -> Finding:
         finding,
         severity="unverified",
         message=message,
-        hint=doubt.remedy,
+        hint=doubt.remedy + str(doubt.paste or ""),
+        paste=doubt.paste,
         cause=doubt.text,
         reason=doubt.key,
         edit=None,
@@ -171,4 +172,4 @@ def _one_of_two_versions(earlier: CheckedApplication | None, later: CheckedAppli
     if not earlier:
         return later
     verdict = min(earlier.verdict, later.verdict, key=_WORST_FIRST.index)
-    return replace(earlier if later.declaration.superseded else later, verdict=verdict)
+    return replace(earlier if later.declaration.superseded or later.declaration.made_up else later, verdict=verdict)

@@ -35,7 +35,7 @@ def merge_unverified(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _merged(group: list[Finding]) -> Finding:
-    first = group[0]
+    first = _with_every_item(group)
     affected = {(finding.root, finding.application): finding.application for finding in group if finding.application}
     if len(affected) == 1:
         return first
@@ -53,3 +53,13 @@ def _merged(group: list[Finding]) -> Finding:
         subject=first.reason,
         more_subjects=(),
     )
+
+
+def _with_every_item(group: list[Finding]) -> Finding:
+    """A list in the configuration is taken to be whole, so pasting only the first name would fail the others."""
+    first = group[0]
+    if not (first.paste and first.hint):
+        return first
+    items = sorted({item for finding in group if finding.paste for item in finding.paste.items})
+    paste = replace(first.paste, items=tuple(items))
+    return replace(first, hint=first.hint.removesuffix(str(first.paste)) + str(paste), paste=paste)

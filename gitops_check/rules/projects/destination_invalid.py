@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.secrets import IN_CLUSTER
+from gitops_check.base.slips import one_slip_from
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.base.wording import listing
 from gitops_check.facts.context import Context
+from gitops_check.facts.unknowns import listing_cluster
 from gitops_check.rules.fault import Fault
 from gitops_check.rules.rule import Rule
 from gitops_check.rules.stages import PERMISSIONS
@@ -15,7 +17,8 @@ DESTINATION_INVALID = Rule(
     "destination-invalid",
     "error",
     "The destination names no single registered cluster.",
-    "It has both or neither of name and server, or they name a cluster that is unknown, or known twice.",
+    "It has both or neither of name and server, or they name a cluster that is unknown, or known twice. Where the "
+    "clusters are not known, a name is a warning if it looks mistyped or a change introduces it.",
     "Give one of the two. List clusters that are registered outside Git under clusters in the configuration.",
 )
 
@@ -33,20 +36,26 @@ def check_cluster(application: Application, context: Context) -> Iterator[Fault]
         message, hint = "the destination has neither name nor server", f"for Argo CD's own, write server: {IN_CLUSTER}"
         yield DESTINATION_INVALID.fault(message, hint, path=_PATH)
     elif not found:
-        yield _unknown("server" if server else "name", server or name, context)
+        yield from _not_found("server" if server else "name", server or name, context)
     elif len({cluster.server for cluster in found}) > 1:
         message = f'{len(found)} clusters have the name "{name}": {listing([cluster.server for cluster in found])}'
         yield DESTINATION_INVALID.fault(message, "use server in place of name", path=(*_PATH, "name"), subject=name)
 
 
-def _unknown(field: str, value: str, context: Context) -> Fault:
+def _not_found(field: str, value: str, context: Context) -> Iterator[Fault]:
+    unknowns, path = context.unknowns, (*_PATH, field)
     # Argo CD's own cluster needs no Secret, so it is only missing where a setting has turned it off.
-    doubt = None if value.rstrip("/") == IN_CLUSTER else context.unknowns.cluster(value)
+    doubt = None if value.rstrip("/") == IN_CLUSTER else unknowns.cluster(value)
     known = sorted({getattr(cluster, field) for cluster in context.instance.clusters.all} - {""})
-    return DESTINATION_INVALID.fault(
-        f'no cluster with the {field} "{value}" ' + ("was found" if doubt else "is registered with Argo CD"),
-        did_you_mean(value, known) or f"register it, or use one that is: {listing(known, 5) or 'there is none'}",
-        path=(*_PATH, field),
-        subject=value,
-        doubt=doubt,
-    )
+    problem = f'no cluster with the {field} "{value}"'
+    if not doubt:
+        hint = did_you_mean(value, known) or f"register it, or use one that is: {listing(known, 5) or 'there is none'}"
+        yield DESTINATION_INVALID.fault(f"{problem} is registered with Argo CD", hint, path=path, subject=value)
+    elif value in unknowns.evident_clusters:
+        return
+    elif meant := one_slip_from(value, known) or unknowns.misspelt_clusters.get(value):
+        message, hint = f"{problem} was found, and it looks like a typing mistake", f'did you mean "{meant}"?'
+        yield DESTINATION_INVALID.fault(message, hint, "warning", path=path, subject=value)
+    else:
+        doubt = listing_cluster(doubt, *((value, "") if field == "name" else ("", value)))
+        yield DESTINATION_INVALID.fault(f"{problem} was found", path=path, subject=value, doubt=doubt)

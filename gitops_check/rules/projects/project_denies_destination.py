@@ -8,6 +8,7 @@ from gitops_check.argocd.secrets import IN_CLUSTER
 from gitops_check.base.wording import listing
 from gitops_check.facts.context import Context
 from gitops_check.facts.doubt import Doubt
+from gitops_check.facts.unknowns import listing_cluster
 from gitops_check.manifests.shapes import list_at, text_at
 from gitops_check.rules.fault import Fault
 from gitops_check.rules.projects.destination_invalid import check_cluster
@@ -25,7 +26,7 @@ DENIES_DESTINATION = Rule(
 _NAME_OR_SERVER = Doubt(
     "name-or-server",
     "a cluster is known by name where its project lists servers, or the reverse",
-    "list the cluster with its name and server under clusters in .gitops-check.yaml",
+    "use a cluster or --snapshot",
 )
 
 
@@ -40,13 +41,14 @@ def check_destination(application: Application, context: Context) -> Iterator[Fa
         return
     # A cluster's Secret can add it to a project.
     unseen_secret = None if cluster.server == IN_CLUSTER else context.unknowns.secrets
+    name_or_server = listing_cluster(_NAME_OR_SERVER, cluster.name or "NAME", cluster.server or "URL")
     where = f'namespace "{namespace}"' if namespace else "a destination with no namespace"
     yield DENIES_DESTINATION.fault(
         f'project "{project.name}" does not permit {where} on cluster {cluster.name or cluster.server}',
         f"its destinations are {_destinations(project)}; fix spec.destination, or add it there",
         path=("spec", "destination", "namespace") if namespace else ("spec", "destination"),
         subject=f"{cluster.id} {namespace}",
-        doubt=_NAME_OR_SERVER if permitted is None else context.global_project_doubt(project) or unseen_secret,
+        doubt=name_or_server if permitted is None else context.global_project_doubt(project) or unseen_secret,
     )
 
 

@@ -25,6 +25,9 @@ DENIES_RESOURCE = Rule(
     "Leave the object out, or permit its kind or namespace in the project.",
 )
 
+# The reason of a fault that is about an object's namespace rather than its kind.
+OF_NAMESPACE = "namespace"
+
 
 @SYNC.check
 def check_created_namespace(sync: Sync) -> Iterator[Fault]:
@@ -58,7 +61,7 @@ def check_resources(rendered: RenderedApplication, context: Context) -> Iterator
     if not (project := context.project_of(rendered.application)):
         return
     permits_namespace = cache(partial(project.permits_destination, rendered.cluster))
-    groups: dict[tuple[str, str, Doubt | None], list[Resource]] = {}
+    groups: dict[tuple[str, str, str, Doubt | None], list[Resource]] = {}
     for resource in rendered.resources:
         if resource.fate in ("applied", "hook", "failure hook") and (
             refusal := _refusal(resource, project, permits_namespace)
@@ -66,7 +69,7 @@ def check_resources(rendered: RenderedApplication, context: Context) -> Iterator
             may_be_permitted = resource.namespaced is None and project.permits_kind(resource.key, namespaced=False)
             doubt = unknown_scope(resource.key) if may_be_permitted else context.global_project_doubt(project)
             groups.setdefault((*refusal, doubt), []).append(resource)
-    for (what, hint, doubt), resources in groups.items():
+    for (reason, what, hint, doubt), resources in groups.items():
         first, *others = (str(resource.key) for resource in resources)
         titles = listing([resource.key.title for resource in resources])
         yield DENIES_RESOURCE.fault(
@@ -76,20 +79,25 @@ def check_resources(rendered: RenderedApplication, context: Context) -> Iterator
             more_subjects=tuple(others),
             blame=InObject(resources[0]),
             doubt=doubt,
+            reason=reason,
         )
 
 
 def _refusal(
     resource: Resource, project: Project, permits_namespace: Callable[[str], bool | None]
-) -> tuple[str, str] | None:
-    """What the project forbids, and the hint."""
+) -> tuple[str, str, str] | None:
+    """The reason, what the project forbids, and the hint."""
     key, namespaced = resource.key, resource.namespaced is not False
     if not project.permits_kind(key, namespaced=namespaced):
         scope = "namespace" if namespaced else "cluster"
         what = f"the {'' if namespaced else 'cluster-scoped '}kind {key.kind}"
         if project.blacklists(key, namespaced=namespaced):
-            return what, f"leave it out, or take the kind off the project's {scope}ResourceBlacklist"
-        return what, f"add {{group: '{key.group}', kind: {key.kind}}} to the project's {scope}ResourceWhitelist"
+            return "kind", what, f"leave it out, or take the kind off the project's {scope}ResourceBlacklist"
+        return "kind", what, f"add {{group: '{key.group}', kind: {key.kind}}} to the project's {scope}ResourceWhitelist"
     if key.namespace and permits_namespace(key.namespace) is False:
-        return f'namespace "{key.namespace}"', "fix its namespace, or add that to the project's destinations"
+        return (
+            OF_NAMESPACE,
+            f'namespace "{key.namespace}"',
+            "fix its namespace, or add that to the project's destinations",
+        )
     return None

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from gitops_check.argocd.application import Application
+from gitops_check.base.slips import one_slip_from
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.facts.context import Context
-from gitops_check.facts.doubt import Doubt
+from gitops_check.facts.unknowns import PROJECTS_APPLIED_APART, listing_project
 from gitops_check.rules.fault import Fault
 from gitops_check.rules.rule import Rule
 from gitops_check.rules.stages import PERMISSIONS
@@ -14,30 +15,36 @@ PROJECT_MISSING = Rule(
     "project-missing",
     "error",
     "No such AppProject is in Argo CD's namespace.",
-    "Argo CD does not sync the Application, and cannot delete it while it has a finalizer.",
+    "Argo CD does not sync the Application, and cannot delete it while it has a finalizer. Where the projects are "
+    "not known, a name is a warning if it looks mistyped or a change introduces it, and otherwise unverified.",
     "Fix spec.project or create the project. List one that is defined elsewhere under projects in the configuration.",
 )
 
-_APPLIED_APART = Doubt(
-    "projects-applied-apart",
-    "projects seem to be applied apart from this root",
-    "list the project under projects: in .gitops-check.yaml, add its file to the root's paths, or use --snapshot",
-)
+_PATH = ("spec", "project")
 
 
 @PERMISSIONS.check
 def check_project_exists(application: Application, context: Context) -> Iterator[Fault]:
     name, instance = application.project, context.instance
     project = context.project_of(application)
-    if not project:
-        doubt = context.unknowns.project(name)
+    if project and not (project.assumed and name in context.unconfirmed_projects):
+        return
+    doubt = PROJECTS_APPLIED_APART if project else context.unknowns.project(name)
+    if not doubt:
         yield PROJECT_MISSING.fault(
-            f'project "{name}" ' + ("was not found" if doubt else f"does not exist in namespace {instance.namespace}"),
+            f'project "{name}" does not exist in namespace {instance.namespace}',
             did_you_mean(name, instance.projects.names)
             or f"create the AppProject in namespace {instance.namespace}, or use one that exists",
-            path=("spec", "project"),
+            path=_PATH,
             subject=name,
-            doubt=doubt,
         )
-    elif project.assumed and name in context.unconfirmed_projects:
-        yield PROJECT_MISSING.fault(f'this root does not declare project "{name}"', subject=name, doubt=_APPLIED_APART)
+    elif not project and (meant := _meant(name, context)):
+        message, hint = f'project "{name}" was not found, and looks like a typing mistake', f'did you mean "{meant}"?'
+        yield PROJECT_MISSING.fault(message, hint, "warning", path=_PATH, subject=name)
+    else:
+        message = f'this root does not declare project "{name}"' if project else f'project "{name}" was not found'
+        yield PROJECT_MISSING.fault(message, path=_PATH, subject=name, doubt=listing_project(doubt, name))
+
+
+def _meant(name: str, context: Context) -> str | None:
+    return one_slip_from(name, context.instance.projects.names) or context.unknowns.misspelt_projects.get(name)

@@ -77,7 +77,7 @@ class Workspace:
     def root(self, name: str, entries: Sequence[Entry]) -> Root:
         # Outside Git the folder may be all of someone's home.
         tree = self.checkout.tree if self.checkout.clone else None
-        return Root(name, tuple(entries), namespace=self.options.namespace, tree=tree)
+        return Root(name, tuple(entries), namespace=self.options.namespace, tree=tree, url=self.url)
 
     def checker(self, task: str) -> Checker:
         """`task` is what the progress line says."""

@@ -1,0 +1,125 @@
+"""Keeps only those faults of a stand-in that the real Applications behind it would have too.
+
+A stand-in comes from a made-up row of an ApplicationSet, so some of its fields hold placeholders. A fault of such a
+field says nothing, and is dropped. A fault that a placeholder may have caused is unverified. Any other is ordinary.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from gitops_check.applicationsets.placeholders import PLACEHOLDER, unknown_fields
+from gitops_check.argocd.application import Application, Source
+from gitops_check.argocd.secrets import Cluster
+from gitops_check.base.failure import FieldPath
+from gitops_check.facts.context import Context
+from gitops_check.facts.declaration import MadeUp
+from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.manifests.shapes import dig, texts_at
+from gitops_check.render.reasons import Reason
+from gitops_check.render.result import Rendered
+from gitops_check.rules.fault import Fault, InObject
+from gitops_check.rules.projects.project_denies_destination import DENIES_DESTINATION
+from gitops_check.rules.projects.project_denies_resource import DENIES_RESOURCE, OF_NAMESPACE
+from gitops_check.rules.sources.failures import ENDS_RENDER, RENDER_FAILED, not_fetched
+
+_CLUSTER = (("spec", "destination", "server"), ("spec", "destination", "name"))
+_NAMESPACE = ("spec", "destination", "namespace")
+_NAME = ("metadata", "name")
+# The failures that come from files alone, whatever values the tool is given.
+_WHATEVER_THE_VALUES = {
+    Reason.PATH_MISSING,
+    Reason.PATH_IS_FILE,
+    Reason.VALUE_FILE_MISSING,
+    Reason.CHART_MISSING,
+    Reason.TEMPLATE_SYNTAX,
+    Reason.LOCK_OUTDATED,
+    Reason.DEPENDENCY_MISSING,
+    Reason.DEPENDENCY_VERSION,
+    Reason.ENTRY_MISSING,
+    Reason.KUSTOMIZATION_MISSING,
+}
+# The rules that are about a value as it is written. A placeholder is a string, and cannot have made it a number.
+_OF_WRITTEN_VALUES = ("label-not-string", "annotation-not-string", DENIES_RESOURCE.name)
+
+
+def can_be_fetched(application: Application) -> bool:
+    """A placeholder in an address must never be looked up."""
+    for source in application.sources:
+        files = [*texts_at(source.raw, "helm", "valueFiles"), *texts_at(source.raw, "kustomize", "components")]
+        addresses = [source.url, source.chart, source.revision, *(file for file in files if "://" in file)]
+        if any(map(PLACEHOLDER.search, addresses)):
+            return False
+    return True
+
+
+class StandInFaults:
+    """Sorts the faults of one stand-in."""
+
+    def __init__(self, made_up: MadeUp, rendered: RenderedApplication, context: Context) -> None:
+        self._unknown, self._doubt = made_up.unknown, made_up.doubt
+        self._rendered, self._application, self._context = rendered, rendered.application, context
+
+    def founded(self, faults: Iterable[Fault]) -> Iterator[Fault]:
+        for fault in faults:
+            if fault == not_fetched() and not can_be_fetched(self._application):
+                yield RENDER_FAILED.fault("a source's repository is not known", doubt=self._doubt, subject="repository")
+            elif fault.rule in ENDS_RENDER:
+                doubted = fault.certain and self._may_have_ended_render(fault)
+                yield replace(fault, doubt=self._doubt) if doubted else fault
+            elif not self._is_about_placeholder(fault):
+                doubted = fault.certain and fault.severity == "error" and self._may_have_shaped_object(fault)
+                yield replace(fault, doubt=self._doubt) if doubted else fault
+
+    def _touches(self, *fields: FieldPath) -> bool:
+        """Whether one of the fields is unknown, holds an unknown one or lies inside one."""
+        pairs = ((field, unknown) for field in fields for unknown in self._unknown)
+        return any(field[: len(unknown)] == unknown[: len(field)] for field, unknown in pairs)
+
+    def _is_about_placeholder(self, fault: Fault) -> bool:
+        if fault.rule == DENIES_DESTINATION.name:
+            return self._touches(_NAMESPACE) or self._some_cluster_may_permit(self._application.destination_namespace)
+        if isinstance(blame := fault.blame, InObject):
+            namespace = blame.resource.key.namespace
+            if fault.rule == DENIES_RESOURCE.name:
+                inherited = self._touches(_NAMESPACE) and namespace == self._application.destination_namespace
+                unknown = inherited or PLACEHOLDER.search(namespace) or self._some_cluster_may_permit(namespace)
+                return fault.reason == OF_NAMESPACE and bool(unknown)
+            value = dig(blame.resource.manifest.whole(), *blame.path) if blame.path else [*blame.resource.key]
+            return isinstance(value, str | list) and any(True for _ in unknown_fields(value))
+        # A field that does not exist is at fault whatever its value.
+        return bool(fault.path) and fault.rule != "field-unknown" and self._touches(fault.path)
+
+    def _some_cluster_may_permit(self, namespace: str) -> bool:
+        project = self._context.project_of(self._application)
+        if not project or not self._touches(*_CLUSTER):
+            return False
+        return project.permits_destination(Cluster("", ""), namespace) is not False
+
+    def _may_have_ended_render(self, fault: Fault) -> bool:
+        for rendered in self._rendered.renders:
+            source, failure = rendered.source, rendered.failure
+            if not failure or fault.path[: len(source.field)] != source.field:
+                continue
+            if failure.reason in _WHATEVER_THE_VALUES:
+                return self._touches(fault.path if failure.field else source.place("path")) or self._is_guess(rendered)
+            of_release = failure.reason in (Reason.RELEASE_NAME, Reason.VALUES_REFUSED)
+            return self._has_unknown_inputs(rendered) or (of_release and self._touches(_NAME))
+        return self._touches(fault.path)
+
+    def _may_have_shaped_object(self, fault: Fault) -> bool:
+        if not isinstance(fault.blame, InObject):
+            return False
+        rendered = self._rendered.renders[fault.blame.resource.source]
+        return self._is_guess(rendered) if fault.rule in _OF_WRITTEN_VALUES else self._has_unknown_inputs(rendered)
+
+    def _is_guess(self, rendered: Rendered) -> bool:
+        """Whether the real Application may read other files: another version of the chart, say."""
+        return self._touches(*_places(rendered.source, "targetRevision", "chart", "path"))
+
+    def _has_unknown_inputs(self, rendered: Rendered) -> bool:
+        options = _places(rendered.source, "helm", "kustomize", "directory", "plugin")
+        return self._is_guess(rendered) or self._touches(*options)
+
+
+def _places(source: Source, *names: str) -> list[FieldPath]:
+    return [source.place(name) for name in names]
