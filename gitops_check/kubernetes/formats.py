@@ -86,13 +86,25 @@ PORT_NAME = Format(
     pattern("(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*"),
     15,
 )
+DESCENDING_PATH = Format("a valid path", "leave out '..'", lambda text: ".." not in text.split("/"), 2**31)
+RELATIVE_PATH = Format(
+    "a relative path",
+    "leave out '..' and the leading /",
+    lambda text: not text.startswith("/") and DESCENDING_PATH.matches(text),
+    2**31,
+)
+DOMAIN_PATH = Format(
+    "a domain with a path", "write it like example.com/name", pattern(rf"{_SUBDOMAIN}/[-A-Za-z0-9/._~%!$&'()*+,;=:]+")
+)
+API_VERSION = Format("an API version", "write it like v1 or apps/v1", pattern("([^/]*/)?[^/]+"))
+KIND = Format("a valid kind", "use letters and digits", pattern(f"(?ai)(?=[a-z]){_LABEL}"), 63)
 IP_ADDRESS = Format("an IP address", "write it like 10.0.0.1 or 2001:db8::1", ip_version)
 CIDR = Format("a range of addresses", "write it like 10.0.0.0/24", _is_cidr)
 
 _UUID = Format("a UUID", None, pattern("[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}"))
 # By name, without hyphens. The API server ignores a format that it does not know, and so do we.
 CRD_FORMATS = {
-    "byte": Format("base64", "encode it", lambda text: decode_base64(text) is not None, 2**31),
+    "byte": Format("base64", "encode it", lambda text: text and decode_base64(text) is not None, 2**31),
     "cidr": CIDR,
     "date": Format("a date", "write it like 2030-01-31", pattern(_DATE)),
     "datetime": Format(

@@ -1,20 +1,21 @@
 """Says what the API server would refuse in an object, or silently drop from it."""
 
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from gitops_check.base.failure import FieldPath
 from gitops_check.kubernetes.annotation_size import check_annotation_size
-from gitops_check.kubernetes.kinds.catalog import check_kind
+from gitops_check.kubernetes.kinds.catalog import check_embedded, check_kind
 from gitops_check.kubernetes.placeholders import holds_placeholder
 from gitops_check.kubernetes.problems import Consequence, Mode, Problem, Reason
 from gitops_check.kubernetes.schemas.node import Schema
 from gitops_check.kubernetes.secrets import conceal, is_secret
 from gitops_check.kubernetes.structure.cel import check_rules
-from gitops_check.kubernetes.structure.defaults import with_defaults
+from gitops_check.kubernetes.structure.defaults import with_defaults, without_nulls
 from gitops_check.kubernetes.structure.walker import Dialect, Walker
-from gitops_check.manifests.shapes import Json, dig
+from gitops_check.manifests.shapes import Json, dig, map_at
 from gitops_check.manifests.string_maps import string_maps
 
 # These depend on the rest of the object, which a partial manifest does not show.
@@ -40,19 +41,38 @@ def validate(body: Json, schema: Schema | None, mode: Mode = Mode.CLIENT_SIDE) -
 
 
 def _problems(body: Json, schema: Schema | None, mode: Mode) -> list[Problem]:
+    too_large = list(check_annotation_size(body, mode))
+    if mode is Mode.CLIENT_SIDE:
+        body = without_nulls(body)
     problems = _structure_problems(body, schema, mode)
     if not any(problem.reason is Reason.WRONG_TYPE for problem in problems):
-        pruned = body
-        for problem in problems:
-            if problem.reason is Reason.UNKNOWN_FIELD:
-                pruned = _with_field_renamed(pruned, problem.path, None)
         # The kind's own rule comes first, because it says more than that server-side apply refuses a repeat.
-        problems = [*check_kind(pruned, schema), *problems, *check_annotation_size(body, mode)]
+        problems = [*_kind_problems(body, schema, problems), *problems, *too_large]
     by_path: dict[FieldPath, Problem] = {}
     for problem in sorted(problems, key=_precedence):
         if not (mode is Mode.PARTIAL and problem.reason in _NEED_THE_WHOLE) and not _awaits_a_plugin(problem, body):
             by_path.setdefault(problem.path, problem)
     return list(by_path.values())
+
+
+def _kind_problems(body: Json, schema: Schema | None, found: list[Problem]) -> list[Problem]:
+    """Judges the object as the API server has decoded it: with no unknown field, and with numbers cut to size."""
+    wrapped = {
+        problem.path: problem
+        for problem in found
+        if problem.reason is Reason.UNPARSABLE and problem.consequence is Consequence.DROPPED
+    }
+    unknown = [problem.path for problem in found if problem.reason is Reason.UNKNOWN_FIELD]
+    if unknown or wrapped:
+        body = json.loads(json.dumps(body))
+    for *holder, name in unknown:
+        map_at(body, *holder).pop(str(name), None)
+    for *holder, name in wrapped:
+        dig(body, *holder)[name] = (int(dig(body, *holder, name)) + 2**31) % 2**32 - 2**31
+    return [
+        replace(wrapped[problem.path], consequence=problem.consequence) if problem.path in wrapped else problem
+        for problem in check_kind(body, schema)
+    ]
 
 
 def _precedence(problem: Problem) -> tuple[bool, bool]:
@@ -73,6 +93,8 @@ def _structure_problems(body: Json, schema: Schema | None, mode: Mode) -> list[P
         if schema.status_apart:
             defaulted.pop("status", None)
         walker.walk(defaulted, schema.root)
+        if not any(problem.reason is Reason.WRONG_TYPE for problem in walker.problems):
+            walker.problems += [problem for embedded in walker.embedded for problem in check_embedded(*embedded)]
         if all(problem.consequence is Consequence.DROPPED for problem in walker.problems):
             walker.problems += [problem for ruled in walker.ruled for problem in check_rules(*ruled)]
     return walker.problems
@@ -98,7 +120,7 @@ def _merge_misspellings(
         failures = [problem for problem in problems if _fails(problem) and problem.reason is not Reason.UNKNOWN_FIELD]
         if not failures:
             break
-        remaining = problems_of(_with_field_renamed(body, typo.path, typo.suggestion))
+        remaining = problems_of(_with_field_renamed(body, typo.path, typo.suggestion or ""))
         if any(problem.reason is Reason.WRONG_TYPE for problem in remaining):
             continue
         if cured := [problem for problem in failures if problem not in remaining]:
@@ -111,17 +133,15 @@ def _fails(problem: Problem) -> bool:
     return problem.consequence is Consequence.FAILS
 
 
-def _with_field_renamed(value: Any, path: FieldPath, name: str | None) -> Any:
-    """A copy in which the field has another name or, for None, is gone. It shares all that is not on the path."""
+def _with_field_renamed(value: Any, path: FieldPath, name: str) -> Any:
+    """A copy in which the field has another name. It shares all that is not on the path."""
     if dig(value, *path[:-1]) is None:
         return value
     copy = value.copy()
     if len(path) > 1:
         copy[path[0]] = _with_field_renamed(value[path[0]], path[1:], name)
     elif path[0] in copy:
-        moved = copy.pop(path[0])
-        if name:
-            copy[name] = moved
+        copy[name] = copy.pop(path[0])
     return copy
 
 

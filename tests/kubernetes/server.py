@@ -1,7 +1,10 @@
 """Asks a real API server what it makes of an object, with the requests that kubectl sends."""
 
 import json
+from contextlib import suppress
 from urllib.parse import quote
+
+import requests
 
 from gitops_check.kubernetes.problems import Mode
 from gitops_check.kubernetes.secrets import LAST_APPLIED
@@ -47,6 +50,13 @@ class Server:
 
     def refusal(self, body, mode):
         """The API server's message if a dry run of creating the object fails, or None."""
+        for _ in range(2):
+            with suppress(requests.ConnectionError):
+                return self._dry_run(body, mode)
+        # It does so when its own code panics on the object.
+        return "the API server closed the connection"
+
+    def _dry_run(self, body, mode):
         path = self.collection(body["apiVersion"], body["kind"])
         options = {"dryRun": "All", "fieldValidation": "Ignore", "fieldManager": "test"}
         if mode.server_side:
@@ -60,9 +70,12 @@ class Server:
 
 
 def _as_kubectl_applies(body):
+    copy = json.dumps(body, separators=(",", ":"))
+    body = json.loads(
+        copy, object_hook=lambda fields: {name: item for name, item in fields.items() if item is not None}
+    )
     metadata = body.get("metadata")
     annotations = (metadata.get("annotations") or {}) if isinstance(metadata, dict) else None
     if not isinstance(annotations, dict):
         return body
-    copy = json.dumps(body, separators=(",", ":"))
     return body | {"metadata": metadata | {"annotations": annotations | {LAST_APPLIED: copy}}}

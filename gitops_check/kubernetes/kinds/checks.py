@@ -2,16 +2,16 @@
 
 A check takes a Field and reports what is wrong with it. `fields` runs a check only on a field that is set, so
 everything is optional unless it is wrapped in `required`. An empty string counts as not set, as it does for most of
-Go's fields; `not_blank` is for the others.
+Go's fields; `not_blank` is for the others. Where a check takes several names or values, they are words in one string.
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from gitops_check.kubernetes.formats import Format
-from gitops_check.kubernetes.kinds.field import Field, Report
-from gitops_check.kubernetes.problems import Consequence, Reason, either, shown, unknown_value
+from gitops_check.kubernetes.kinds.field import Field
+from gitops_check.kubernetes.problems import Reason, shown, unknown_value
 from gitops_check.kubernetes.quantities import parse_quantity
 from gitops_check.kubernetes.schemas.builtin import NEWEST
 
@@ -71,8 +71,13 @@ def fields(*whole: Check, **by_name: Check) -> Check:
     return check_fields
 
 
-def needs(*names: str) -> Check:
-    return fields(**dict.fromkeys(names, REQUIRED))
+def alike(names: str, check: Check) -> dict[str, Check]:
+    """For `fields`: one check for several of them."""
+    return dict.fromkeys(names.split(), check)
+
+
+def needs(names: str, **others: Check) -> Check:
+    return fields(**alike(names, REQUIRED), **others)
 
 
 def each(*checks: Check) -> Check:
@@ -86,11 +91,24 @@ def each(*checks: Check) -> Check:
     return check_each
 
 
+def when(condition: Callable[[Field], object], *checks: Check) -> Check:
+    check = all_of(*checks)
+    return lambda field: check(field) if condition(field) else None
+
+
+def unless_zero(*checks: Check) -> Check:
+    """For a field in which 0, false and an empty list or map mean that it is not set."""
+    return when(bool, *checks)
+
+
+def forbidden(clause: str, hint: str = "remove it") -> Check:
+    return lambda field: field.conflict(clause, hint)
+
+
 def keys(form: Format, reason: Reason = Reason.BAD_FORMAT) -> Check:
     def check_keys(field: Field) -> None:
-        for name, value in (field.value or {}).items():
-            # Client-side apply drops an entry whose value is null.
-            if value is not None and not form.accepts(name):
+        for name in field.value or ():
+            if not form.accepts(name):
                 entry = Field(None, field.report, field, name)
                 entry.refuse(reason, f"is not {form.title}", form.advice)
 
@@ -107,7 +125,9 @@ def formatted(form: Format, reason: Reason = Reason.BAD_FORMAT) -> Check:
     return check_format
 
 
-def one_of(*allowed: str) -> Check:
+def one_of(words: str) -> Check:
+    allowed = words.split()
+
     def check_value(field: Field) -> None:
         if field.text not in allowed:
             known = field.report.minor is not None and field.report.minor <= NEWEST
@@ -149,92 +169,15 @@ def at_most(count: int) -> Check:
     return check_length
 
 
-def refuse_repeats(entries: Iterable[Field], identity: Callable[[Field], Hashable] = lambda entry: entry.value) -> None:
-    """An entry with no identity, such as an empty name, repeats nothing."""
-    seen = set()
-    for entry in entries:
-        if (key := identity(entry)) and key in seen:
-            complaint = "repeats an earlier entry" if isinstance(entry.value, dict) else f"repeats {shown(entry.value)}"
-            entry.refuse(Reason.DUPLICATE, complaint, "change or remove one of the two")
-        seen.add(key)
+def must_be(value: str | bool, clause: str) -> Check:
+    def check_equal(field: Field) -> None:
+        if field.value != value:
+            field.refuse_value(Reason.CONFLICT, f"and must be {shown(value)} {clause}")
+
+    return check_equal
 
 
-def unique(name: str | None = None) -> Check:
-    """No two entries of a list are equal, or have the same value in that field."""
-    return lambda field: refuse_repeats(entry[name] if name else entry for entry in field)
-
-
-def at_most_one(*names: str) -> Check:
-    def check_exclusive(field: Field) -> None:
-        present = [name for name in field.present(*names) if field.value[name] != ""]
-        if len(present) > 1:
-            hint = "keep one; to remove a chart's default, set it to null in the values"
-            field[present[1]].conflict(f"together with {present[0]}", hint)
-
-    return check_exclusive
-
-
-def exactly_one(*names: str) -> Check:
-    def check_any(field: Field) -> None:
-        if all(field.value[name] == "" for name in field.present(*names)):
-            field.refuse(Reason.MISSING, f"needs {either(names)}", "add one of them")
-
-    return all_of(check_any, at_most_one(*names))
-
-
-def only_with(selector: str, values: str, *names: str, default: str = "", needed: bool = False) -> Check:
-    """The fields are allowed, and perhaps `needed`, only if `selector` is one of the words in `values`."""
-    allowed = values.split()
-
-    def check_dependents(field: Field) -> None:
-        if (field[selector].text or default) not in allowed:
-            for name in field.present(*names):
-                if field.value[name] not in ("", []) and not has_problem(field[selector]):
-                    field[name].conflict(f"unless {selector} is {either(allowed)}")
-        elif needed:
-            for name in names:
-                if field[name].value in (None, "", []):
-                    field[name].missing(f"{selector} {field[selector].text or default} needs it")
-
-    return check_dependents
-
-
-def has_problem(field: Field) -> bool:
-    """Something in it has been refused already, so what depends on it is not worth a second problem."""
-    if not field.report.problems:
-        return False
-    path = field.path
-    return any(problem.path[: len(path)] == path for problem in field.report.problems)
-
-
-def since(minor: int, check: Check, before: Consequence | None = None) -> Check:
-    """A check that Kubernetes 1.`minor` added. For an older destination its problems have the consequence `before`."""
-
-    def check_by_version(field: Field) -> None:
-        if field.report.minor is None or field.report.minor >= minor:
-            check(field)
-        elif before:
-            with_consequence(before, check)(field)
-
-    return check_by_version
-
-
-def until(minor: int, check: Check, after: Consequence | None = None) -> Check:
-    """A check that may be lifted from 1.`minor`. Unless the destination is older, its consequence is `after`."""
-
-    def check_by_version(field: Field) -> None:
-        if field.report.minor is not None and field.report.minor < minor:
-            check(field)
-        elif after:
-            with_consequence(after, check)(field)
-
-    return check_by_version
-
-
-def with_consequence(consequence: Consequence, check: Check) -> Check:
-    def check_apart(field: Field) -> None:
-        apart = Report([], field.report.minor)
-        check(Field(field.value, apart, field.parent, field.key))
-        field.report.problems.extend(replace(problem, consequence=consequence) for problem in apart.problems)
-
-    return check_apart
+def equals(name: str, words: str) -> Callable[[Field], bool]:
+    """A condition for `when`: that field has one of the values."""
+    values = words.split()
+    return lambda field: field[name].text in values

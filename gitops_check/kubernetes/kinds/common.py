@@ -11,15 +11,15 @@ from gitops_check.kubernetes.kinds.checks import (
     each,
     fields,
     formatted,
-    has_problem,
     keys,
     needs,
     one_of,
-    only_with,
     required,
 )
 from gitops_check.kubernetes.kinds.field import Field
-from gitops_check.kubernetes.problems import Reason
+from gitops_check.kubernetes.kinds.relations import has_problem, only_with
+from gitops_check.kubernetes.kinds.versions import until
+from gitops_check.kubernetes.problems import Consequence, Reason
 
 DNS_LABEL = formatted(formats.DNS_LABEL)
 DNS_SUBDOMAIN = formatted(formats.DNS_SUBDOMAIN)
@@ -28,9 +28,15 @@ QUALIFIED_NAME = formatted(formats.QUALIFIED_NAME)
 LABEL_VALUE = formatted(formats.LABEL_VALUE)
 IP_ADDRESS = formatted(formats.IP_ADDRESS)
 CIDR = formatted(formats.CIDR)
+DATA_KEY = formatted(formats.DATA_KEY)
+RELATIVE_PATH = formatted(formats.RELATIVE_PATH)
+DESCENDING_PATH = formatted(formats.DESCENDING_PATH)
+DOMAIN_PATH = formatted(formats.DOMAIN_PATH)
+API_VERSION = formatted(formats.API_VERSION)
+KIND = formatted(formats.KIND)
 PORT_NUMBER = between(1, 65535)
 PORT_NAME = formatted(formats.PORT_NAME)
-PROTOCOL = one_of("TCP", "UDP", "SCTP")
+PROTOCOL = one_of("TCP UDP SCTP")
 
 _LABEL_VALUES = each(formatted(formats.LABEL_VALUE, Reason.BAD_LABEL))
 LABELS = all_of(keys(formats.QUALIFIED_NAME, Reason.BAD_LABEL), _LABEL_VALUES)
@@ -44,11 +50,23 @@ SELECTOR = fields(
         fields(
             only_with("operator", "In NotIn", "values", needed=True),
             key=required(QUALIFIED_NAME),
-            operator=required(one_of("In", "NotIn", "Exists", "DoesNotExist")),
+            operator=required(one_of("In NotIn Exists DoesNotExist")),
             values=_LABEL_VALUES,
         )
     ),
 )
+
+
+def selects(selector: Field, labels: Field) -> bool:
+    have = {label.key: label.text for label in labels}
+    if any(have.get(label.key) != label.text for label in selector["matchLabels"]):
+        return False
+    for expression in selector["matchExpressions"]:
+        value, operator = have.get(expression["key"].text), expression["operator"].text
+        listed = value in [allowed.text for allowed in expression["values"]]
+        if not {"In": listed, "NotIn": not listed, "Exists": value is not None}.get(operator, value is None):
+            return False
+    return True
 
 
 def port_number_or_name(port: Field) -> None:
@@ -78,13 +96,28 @@ def is_zero(amount: Field) -> bool:
 
 
 def _one_controller(owners: Field) -> None:
-    for controller in [owner["controller"] for owner in owners if owner["controller"]][1:]:
+    # The API server drops a reference that is written twice.
+    controllers = {owner["uid"].text: owner["controller"] for owner in owners if owner["controller"]}
+    for controller in list(controllers.values())[1:]:
         controller.conflict("in more than one owner")
 
 
 def _finalizers_agree(finalizers: Field) -> None:
     if "orphan" in finalizers.value and "foregroundDeletion" in finalizers.value:
         finalizers.refuse(Reason.CONFLICT, "may not hold both orphan and foregroundDeletion", "keep one")
+
+
+def as_prefix(name: str) -> str:
+    """The start of a name may end in a hyphen."""
+    return re.sub(".-$", "a", name)
+
+
+def _standard_finalizer(finalizer: Field) -> None:
+    if "/" not in finalizer.text and finalizer.text not in ("kubernetes", "orphan", "foregroundDeletion"):
+        finalizer.refuse_value(Reason.BAD_FORMAT, "which has no domain", "write it like example.com/cleanup")
+
+
+FINALIZERS = each(QUALIFIED_NAME, _standard_finalizer)
 
 
 def metadata(name: formats.Format | None, *more: Check) -> Check:
@@ -94,8 +127,8 @@ def metadata(name: formats.Format | None, *more: Check) -> Check:
         # The API server cuts the prefix to 58 characters, and adds five.
         prefix = meta["generateName"]
         if name and prefix and not has_problem(meta["name"]):
-            whole = re.sub("-$", "a", prefix.text)
-            if not name.accepts(whole) or not (meta["name"] or name.accepts(f"{prefix.text[:58]}abcde")):
+            makes_a_name = meta["name"] or name.accepts(f"{prefix.text[:58]}abcde")
+            if not (makes_a_name and name.accepts(as_prefix(prefix.text))):
                 prefix.refuse_value(Reason.BAD_NAME, f"not the start of {name.title}", name.advice)
 
     return fields(
@@ -105,5 +138,11 @@ def metadata(name: formats.Format | None, *more: Check) -> Check:
         labels=LABELS,
         annotations=ANNOTATIONS,
         finalizers=all_of(each(QUALIFIED_NAME), _finalizers_agree),
-        ownerReferences=all_of(each(needs("apiVersion", "kind", "name", "uid")), _one_controller),
+        ownerReferences=all_of(each(needs("kind name uid", apiVersion=required(API_VERSION))), _one_controller),
     )
+
+
+def by_service_name_rule(reason: Reason) -> Check:
+    """From Kubernetes 1.36 the name of a Service may start with a digit."""
+    letter_first = formatted(formats.LETTER_FIRST_LABEL, reason)
+    return all_of(formatted(formats.DNS_LABEL, reason), until(36, letter_first, Consequence.MAY_FAIL))

@@ -38,8 +38,9 @@ def builtin_schema(api_version: str, kind: str, version: str | None = None) -> S
     return Schema(_definitions(nearest).node(entry["schema"]), exact=nearest == minor, minor=minor)
 
 
-def object_metadata() -> Node:
-    return _definitions(NEWEST).node("meta.v1.ObjectMeta")
+def builtin_type(name: str) -> Node:
+    """A Go type, such as meta.v1.ObjectMeta, as the newest version has it."""
+    return _definitions(NEWEST).node(name)
 
 
 @functools.cache

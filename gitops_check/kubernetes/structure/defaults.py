@@ -1,4 +1,4 @@
-"""Gives a custom resource its CRD's defaults, as the API server does before it validates."""
+"""What happens to an object before it is validated: kubectl drops nulls, and a CRD supplies defaults."""
 
 from typing import Any
 
@@ -22,3 +22,12 @@ def with_defaults(value: Any, node: Node, *, keep_nulls: bool = False) -> Any:
                 continue
         result[name] = item
     return result
+
+
+def without_nulls(value: Any) -> Any:
+    """What client-side apply sends: a copy with no null field. A null in a list stays."""
+    if type(value) is dict:
+        return {
+            name: item if type(item) is str else without_nulls(item) for name, item in value.items() if item is not None
+        }
+    return [without_nulls(item) for item in value] if type(value) is list else value

@@ -5,13 +5,13 @@ of nulls and quantities, pruning, list keys, and what each way of applying makes
 far as the value reaches, and imports in a millisecond, where jsonschema-rs takes most of the time of a small check.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
 from gitops_check.base.failure import FieldPath
 from gitops_check.kubernetes.problems import Consequence, Problem, Reason, kept, shown, wrong_type
-from gitops_check.kubernetes.schemas.builtin import object_metadata
+from gitops_check.kubernetes.schemas.builtin import builtin_type
 from gitops_check.kubernetes.schemas.node import Definitions, Node
 from gitops_check.kubernetes.structure.constraints import check_constraints, comparable
 from gitops_check.kubernetes.structure.decoding import check_decoding
@@ -42,6 +42,8 @@ class Walker:
     problems: list[Problem] = field(default_factory=list)
     # The values that have CEL rules, which are evaluated only if all else is sound.
     ruled: list[tuple[Any, Node, FieldPath]] = field(default_factory=list)
+    # The whole objects inside a custom resource.
+    embedded: list[tuple[Json, FieldPath]] = field(default_factory=list)
 
     def walk(self, value: Any, node: Node, path: FieldPath = ()) -> None:
         if value is None and (node.nullable or self.dialect is Dialect.BUILT_IN):
@@ -58,14 +60,16 @@ class Walker:
             if self.dialect is not Dialect.BUILT_IN:
                 self.problems += check_constraints(value, node, path, self._problems_under)
             elif problem := check_decoding(value, node.format, path):
-                self.problems.append(problem)
+                # Server-side apply cuts a number that is too large down to 32 bits, and stores that.
+                wraps = self.server_side and node.types == ("integer",) and node.format == "int32"
+                self.problems.append(replace(problem, consequence=Consequence.DROPPED) if wraps else problem)
         if node.rules:
             self.ruled.append((value, node, path))
 
     def walk_metadata(self, value: Any, path: FieldPath) -> None:
         """Metadata is a Go type in every kind."""
         walker = Walker(Dialect.BUILT_IN, self.server_side)
-        walker.walk(value, object_metadata(), path)
+        walker.walk(value, builtin_type("meta.v1.ObjectMeta"), path)
         self.problems += walker.problems
 
     def _converts(self, value: Any, node: Node) -> bool:
@@ -88,6 +92,7 @@ class Walker:
             elif type(item) not in inner.plain_types and (item is not None or self.dialect is Dialect.CUSTOM):
                 self.walk(item, inner, (*path, name))
         if is_object and path:
+            self.embedded.append((value, path))
             missing = [name for name in ("apiVersion", "kind") if not value.get(name)]
             self.problems += [Problem(Reason.MISSING, (*path, name), "is missing") for name in missing]
 

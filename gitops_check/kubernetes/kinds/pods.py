@@ -1,0 +1,178 @@
+"""A pod's spec, wherever it occurs, and what ties its parts together."""
+
+import re
+from collections.abc import Collection, Hashable
+
+from gitops_check.kubernetes import formats
+from gitops_check.kubernetes.formats import Format
+from gitops_check.kubernetes.kinds.checks import (
+    REQUIRED,
+    alike,
+    all_of,
+    at_most,
+    between,
+    each,
+    equals,
+    fields,
+    forbidden,
+    formatted,
+    needs,
+    not_blank,
+    one_of,
+    required,
+    unless_zero,
+    when,
+)
+from gitops_check.kubernetes.kinds.common import (
+    DNS_LABEL,
+    DNS_SUBDOMAIN,
+    IP_ADDRESS,
+    LABELS,
+    QUALIFIED_NAME,
+    TEMPLATE_METADATA,
+)
+from gitops_check.kubernetes.kinds.containers import CONTAINER, check_init_container
+from gitops_check.kubernetes.kinds.field import Field
+from gitops_check.kubernetes.kinds.relations import exactly_one, has_problem, named_list, refuse_repeats
+from gitops_check.kubernetes.kinds.resources import CONTAINER_RESOURCES, REQUIREMENTS
+from gitops_check.kubernetes.kinds.scheduling import AFFINITY, TOLERATIONS, check_topology_spread
+from gitops_check.kubernetes.kinds.security import POD_SECURITY, check_namespaces, check_profile_annotations
+from gitops_check.kubernetes.kinds.versions import since, with_consequence
+from gitops_check.kubernetes.kinds.volumes import VOLUME
+from gitops_check.kubernetes.problems import Consequence, Reason
+from gitops_check.kubernetes.spelling import near_miss
+
+_SEARCH_DOMAIN = formats.HOST_NAME._replace(
+    matches=lambda name: name == "." or formats.HOST_NAME.matches(re.sub(r"(^|\.)_|_", r"\1a", name.removesuffix(".")))
+)
+_DNS_CONFIG = fields(
+    nameservers=all_of(at_most(3), each(IP_ADDRESS)),
+    searches=all_of(at_most(32), each(formatted(_SEARCH_DOMAIN))),
+    options=each(needs("name")),
+)
+_RESOURCE_CLAIM = fields(
+    exactly_one("resourceClaimName resourceClaimTemplateName"),
+    name=required(DNS_LABEL),
+    **alike("resourceClaimName resourceClaimTemplateName", DNS_SUBDOMAIN),
+)
+
+
+def _containers(pod: Field) -> list[Field]:
+    return [*pod["containers"], *pod["initContainers"]]
+
+
+def _claim_templates(pod: Field) -> list[Field]:
+    """Those of the StatefulSet that the pod belongs to, each of which becomes a volume."""
+    owner = pod.parent.parent if pod.parent else None
+    return [] if owner is None else list(owner["volumeClaimTemplates"])
+
+
+def _refuse_unknown(name: Field, known: Collection[str], what: str) -> None:
+    if name and name.text not in known:
+        meant = near_miss(name.text, known)
+        hint = f'did you mean "{meant}"?' if meant else "add it, or correct the name"
+        name.refuse_value(Reason.UNRESOLVED, f"and the pod has no {what} of that name", hint)
+
+
+def _references_resolve(pod: Field) -> None:
+    claimed = {template["metadata"]["name"].text for template in _claim_templates(pod)}
+    volumes = {volume["name"].text: volume for volume in pod["volumes"]}
+    # A volume whose name is refused is probably the one that is meant.
+    if any(has_problem(volume["name"]) for volume in volumes.values()):
+        return
+    names = claimed | volumes.keys()
+    for container in _containers(pod):
+        for mount in (*container["volumeMounts"], *container["volumeDevices"]):
+            _refuse_unknown(mount["name"], names, "volume")
+        for device in container["volumeDevices"]:
+            volume = volumes.get(name := device["name"].text)
+            if volume and name not in claimed and not volume.present("persistentVolumeClaim", "ephemeral"):
+                device["name"].refuse_value(Reason.CONFLICT, "and only a claim can be a block device")
+        for claim in container["resources"]["claims"]:
+            if (pod.report.minor or 34) >= 34:
+                REQUIRED(claim["name"])
+                _refuse_unknown(
+                    claim["name"], [entry["name"].text for entry in pod["resourceClaims"]], "resource claim"
+                )
+
+
+def _host_ports(pod: Field) -> None:
+    def identity(port: Field) -> Hashable:
+        number = port["hostPort"].number or (is_pod and pod["hostNetwork"] and port["containerPort"].number)
+        return number and (number, port["protocol"].text or "TCP", port["hostIP"].text)
+
+    # Only in a Pod itself does hostNetwork give each port a hostPort.
+    is_pod = len(pod.path) == 1
+    ports = [port for container in pod["containers"] for port in container["ports"]]
+    # Init containers run one at a time, and so may share a port.
+    for together in (ports, *(list(container["ports"]) for container in pod["initContainers"])):
+        refuse_repeats(together, identity)
+    for port in ports if pod["hostNetwork"] else ():
+        if port["hostPort"] and port["containerPort"] and port["hostPort"].number != port["containerPort"].number:
+            port["hostPort"].refuse_value(Reason.CONFLICT, "and with hostNetwork must equal containerPort")
+
+
+def _containers_fit(pod: Field) -> None:
+    refuse_repeats(container["name"] for container in _containers(pod))
+    grace = pod["terminationGracePeriodSeconds"]
+    seconds = grace.number if grace.given else 30
+    for container in _containers(pod):
+        for hook in ("postStart", "preStop") if container["lifecycle"] else ():
+            if (sleep := container["lifecycle"][hook]["sleep"]["seconds"]).number > seconds >= 0:
+                sleep.refuse_value(Reason.CONFLICT, f"which is more than terminationGracePeriodSeconds, {seconds}")
+        if container["securityContext"]["procMount"].text == "Unmasked" and pod["hostUsers"].value is not False:
+            since(33, forbidden("to Unmasked unless hostUsers is false"))(container["securityContext"]["procMount"])
+
+
+def _volumes(volumes: Field) -> None:
+    """A StatefulSet replaces a volume that is named like one of its claim templates, whatever that volume is."""
+    pod = volumes.parent or volumes
+    replaced = {template["metadata"]["name"].text for template in _claim_templates(pod)}
+    own = [volume for volume in volumes if volume["name"].text not in replaced]
+    for volume in own:
+        VOLUME(volume)
+    refuse_repeats(volume["name"] for volume in own)
+
+
+POD_SPEC = fields(
+    _references_resolve,
+    _host_ports,
+    _containers_fit,
+    check_namespaces,
+    when(equals("dnsPolicy", "None"), fields(dnsConfig=required(needs("nameservers")))),
+    when(lambda pod: not pod["serviceAccountName"], fields(serviceAccount=DNS_SUBDOMAIN)),
+    containers=required(each(CONTAINER)),
+    initContainers=each(check_init_container),
+    ephemeralContainers=unless_zero(forbidden("in a manifest")),
+    volumes=_volumes,
+    restartPolicy=one_of("Always OnFailure Never"),
+    activeDeadlineSeconds=between(1, 2**31 - 1),
+    dnsPolicy=one_of("ClusterFirst ClusterFirstWithHostNet Default None"),
+    dnsConfig=_DNS_CONFIG,
+    hostAliases=each(fields(ip=required(IP_ADDRESS), hostnames=each(formatted(formats.HOST_NAME)))),
+    nodeSelector=LABELS,
+    affinity=AFFINITY,
+    tolerations=TOLERATIONS,
+    topologySpreadConstraints=check_topology_spread,
+    schedulingGates=named_list(fields(name=required(QUALIFIED_NAME))),
+    readinessGates=each(fields(conditionType=required(QUALIFIED_NAME))),
+    resourceClaims=since(34, named_list(_RESOURCE_CLAIM)),
+    resources=since(34, REQUIREMENTS),
+    overhead=CONTAINER_RESOURCES,
+    securityContext=POD_SECURITY,
+    preemptionPolicy=not_blank(one_of("PreemptLowerPriority Never")),
+    os=fields(name=required(one_of("linux windows"))),
+    runtimeClassName=not_blank(DNS_SUBDOMAIN),
+    **alike("serviceAccountName nodeName priorityClassName", DNS_SUBDOMAIN),
+    **alike("hostname subdomain", DNS_LABEL),
+)
+
+_TRIMMED = formatted(Format("an image", "remove the space around it", lambda image: image == image.strip()))
+_IMAGES = fields(**alike("containers initContainers", each(fields(image=_TRIMMED))))
+
+POD = fields(check_profile_annotations, spec=required(POD_SPEC, _IMAGES))
+POD_TEMPLATE = fields(
+    check_profile_annotations,
+    metadata=TEMPLATE_METADATA,
+    spec=required(POD_SPEC, with_consequence(Consequence.FAILS_LATER, _IMAGES)),
+)
