@@ -132,7 +132,7 @@ def _check_schema(schema: Field) -> None:
 
 
 def _check_inner(schema: Field) -> None:
-    """The published schema of a CRD lets `items` and `additionalProperties` be anything, so their types are unchecked."""
+    """The published schema lets `items` and `additionalProperties` be anything, so nothing has checked their types."""
     walker = Walker(Dialect.BUILT_IN)
     walker.walk(schema.value, builtin_type("apiextensions.v1.JSONSchemaProps"), schema.path)
     if undecodable := [problem for problem in walker.problems if problem.reason is not Reason.UNKNOWN_FIELD]:
