@@ -13,7 +13,7 @@ ENGINE_OR_STOP = $(or $(ENGINE),$(error Found no working docker, podman or build
 # BASE and TOOLS replace the Dockerfile's defaults, and BUILD_FLAGS go to the engine.
 BUILD_ARGS = $(if $(BASE),--build-arg BASE=$(BASE)) $(if $(TOOLS),--build-arg TOOLS=$(TOOLS))
 
-.PHONY: test quick parity lint demo bench schemas differential image image-test pins version set-version tools clean
+.PHONY: test quick parity lint demo bench schemas config-schema differential image image-test pins version set-version tools clean
 
 test: lint tools
 	$(PYTEST) $(ARGS)
@@ -39,6 +39,9 @@ bench: tools
 
 schemas: tools
 	$(BIN)/python -m scripts.generate_schemas
+
+config-schema: tools
+	$(BIN)/python -m scripts.generate_config_schema
 
 differential: tools
 	$(BIN)/python -m tests.kubernetes.differential $(ARGS)

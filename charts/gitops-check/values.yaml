@@ -26,7 +26,7 @@ auditSeconds: 600
 cacheMegabytes: 1000
 # Refuse to start on a node without Landlock, where helm and kustomize could read the ServiceAccount's token.
 requireSandbox: true
-# The rest of the configuration file: rules, exceptions and so on.
+# The rest of the configuration file, such as rules, exceptions and webhook.children. A mistyped key fails helm upgrade.
 config: {}
 
 # What the API server does when no replica answers: Ignore or Fail.
@@ -101,3 +101,11 @@ serviceMonitor:
 alerts:
   enabled: false
   labels: {}
+# A ConfigMap with a dashboard, which Grafana's sidecar loads.
+dashboard:
+  enabled: false
+  # Default: the release's. The sidecar may look only in its own.
+  namespace: ""
+  # Default: grafana_dashboard: "1", which the sidecar looks for.
+  labels: {}
+  annotations: {}

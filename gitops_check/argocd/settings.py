@@ -52,6 +52,7 @@ KEYS = (
     "resource.exclusions",
     "resource.inclusions",
 )
+KEY_PREFIXES = ("kustomize.buildOptions.", "kustomize.path.", "kustomize.version.", IGNORED_DIFFERENCES)
 _LAYER_MEDIA_TYPES = [
     "application/vnd.oci.image.layer.v1.tar",
     "application/vnd.oci.image.layer.v1.tar+gzip",
@@ -61,8 +62,7 @@ _LAYER_MEDIA_TYPES = [
 
 def matters(key: str) -> bool:
     """Whether a key of argocd-cm or argocd-cmd-params-cm bears on a verdict. Others may hold secrets."""
-    prefixes = ("kustomize.buildOptions.", "kustomize.path.", "kustomize.version.", IGNORED_DIFFERENCES)
-    return key in KEYS or key.startswith(prefixes)
+    return key in KEYS or key.startswith(KEY_PREFIXES)
 
 
 def unknown_setting(key: str) -> str | None:

@@ -25,7 +25,8 @@ FILE_NAME = ".gitops-check.yaml"
 # A setting, and what is wrong with it.
 _Fault = tuple[FieldPath, str]
 _NUMBER = (int, float)
-_SCHEMA = {
+# `make config-schema` makes the JSON Schemas for editors and for the chart from SCHEMA and CHOICES.
+SCHEMA = {
     "version": int,
     "rules": {str: str},
     "exceptions": [
@@ -88,6 +89,15 @@ _SCHEMA = {
         "readMarkers": bool,
     },
 }
+# The settings that take one of a few words, in any letter case. * stands for every key or index.
+CHOICES = {
+    ("webhook", "mode"): ("enforce", "warn"),
+    ("webhook", "children"): ("enforce", "warn"),
+    ("webhook", "unverified"): ("admit", "deny"),
+    ("rules", "*"): ("error", "warning", "ignore"),
+    ("exceptions", "*", "severity"): ("warning", "ignore"),
+    ("scopes", "*"): ("Cluster", "Namespaced"),
+}
 
 
 class ConfigError(Exception):
@@ -139,7 +149,7 @@ def _first_fault(data: Any) -> _Fault | None:
 
 
 def _wrong_shapes(data: Any) -> Iterator[_Fault]:
-    for found in mismatches(data, _SCHEMA):
+    for found in mismatches(data, SCHEMA):
         if found.misspelt_as:
             yield (*found.path[:-1], found.misspelt_as), f'is not a setting; did you mean "{found.path[-1]}"?'
         elif found.problem == "unknown":
@@ -163,18 +173,17 @@ def _unknown_rules(data: Json) -> Iterator[_Fault]:
 
 
 def _wrong_choices(data: Json) -> Iterator[_Fault]:
-    exceptions = range(len(list_at(data, "exceptions")))
-    choices: dict[FieldPath, tuple[str, ...]] = {
-        ("webhook", "mode"): ("enforce", "warn"),
-        ("webhook", "children"): ("enforce", "warn"),
-        ("webhook", "unverified"): ("admit", "deny"),
-        **{("rules", name): ("error", "warning", "ignore") for name in map_at(data, "rules")},
-        **{("exceptions", index, "severity"): ("warning", "ignore") for index in exceptions},
-        **{("scopes", kind): ("Cluster", "Namespaced") for kind in map_at(data, "scopes")},
-    }
-    for path, allowed in choices.items():
-        if (value := dig(data, *path)) is not None and value.lower() not in map(str.lower, allowed):
-            yield path, f"must be one of {', '.join(allowed)}; {did_you_mean(value, allowed) or f'not {value}'}"
+    for pattern, allowed in CHOICES.items():
+        for path in _paths(data, pattern):
+            if (value := dig(data, *path)) is not None and value.lower() not in map(str.lower, allowed):
+                yield path, f"must be one of {', '.join(allowed)}; {did_you_mean(value, allowed) or f'not {value}'}"
+
+
+def _paths(data: Json, pattern: tuple[str, ...]) -> list[FieldPath]:
+    if "*" not in pattern:
+        return [pattern]
+    head, tail = pattern[: pattern.index("*")], pattern[pattern.index("*") + 1 :]
+    return [(*head, step, *tail) for step in map_at(data, *head) or range(len(list_at(data, *head)))]
 
 
 def _wrong_values(data: Json) -> Iterator[_Fault]:

@@ -7,6 +7,7 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[2]
 TOOLS = PROJECT / ".tools"
 HELM4_BIN = TOOLS / "helm4" / "bin"
+PROMETHEUS = TOOLS / "prometheus" / "bin" / "prometheus"
 
 _FOREIGN_PREFIXES = (
     *("GIT_", "GITHUB_", "GITLAB_", "CI_", "BITBUCKET_", "BUILDKITE", "CIRCLE", "SYSTEM_PULLREQUEST", "PRE_COMMIT"),

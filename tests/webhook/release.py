@@ -178,6 +178,12 @@ class Release(Service):
         self.pods = [each for each in self.pods if each is not pod]
         return status
 
+    def upgrade(self, values):
+        """As `helm upgrade --wait` does in a cluster that has a kubelet."""
+        self.values |= values
+        self.helm("upgrade")
+        self.restart()
+
     def restart(self):
         for old in self.pods:
             self.add_pod()

@@ -15,6 +15,8 @@ EVERYTHING = {
     "auditSeconds": 60,
     "callers": {"clientCA": "-----BEGIN CERTIFICATE-----\nAAAA\n", "clientNames": ["api: server"]},
     "certificate": {"certManager": {"enabled": True}},
+    "dashboard": {"enabled": True},
+    "objectSelector": {"matchLabels": {"checked": "true"}},
     "networkPolicy": {"enabled": True, "from": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]},
     "serviceMonitor": {"enabled": True},
 }
@@ -75,6 +77,8 @@ def test_a_changed_setting_restarts_the_pods():
         ({"replicaCount": 3}, "replicaCount"),
         ({"timeoutSeconds": 31}, "timeoutSeconds"),
         ({"networkPolicy": {"enabled": True}}, "networkPolicy.from"),
+        ({"objectSelector": {"team": "a"}}, "objectSelector"),
+        ({"resources": {"limit": {"memory": "1Gi"}}}, "limit"),
         ({"config": {"webhook": {"mode": "warn"}}}, "set mode"),
     ],
 )

@@ -57,7 +57,7 @@ def test_a_project_in_use_is_not_deleted_until_its_applications_have_gone(kube, 
 
 def test_a_project_whose_finalizer_waits_is_deleted_with_a_warning_and_can_lose_the_finalizer(kube, team):
     path = f"{PROJECTS}/{team}"
-    assert passed(kube.request("PATCH", path, json={"metadata": {"finalizers": [objects.FINALIZER]}}))
+    assert kube.request("PATCH", path, json={"metadata": {"finalizers": [objects.FINALIZER]}}).ok
     assert "project-in-use" in warnings(kube.request("DELETE", path))
     assert passed(kube.request("PATCH", path, json={"metadata": {"finalizers": None}, "spec": {"sourceRepos": []}}))
 

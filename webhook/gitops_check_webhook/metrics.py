@@ -1,6 +1,7 @@
 """Everything that /metrics serves."""
 
 from functools import partial
+from itertools import product
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -11,6 +12,9 @@ _counter = partial(Counter, namespace="gitops_check", registry=REGISTRY)
 _gauge = partial(Gauge, namespace="gitops_check", registry=REGISTRY)
 
 ADMISSIONS = _counter("admissions", "Reviews answered.", ["operation", "outcome", "dry_run"])
+# These exist from the start, since Prometheus cannot see the rise with which a series is born.
+for _labels in product(("CREATE", "UPDATE"), ("admitted", "unverified", "denied", "would-deny"), ("false", "true")):
+    ADMISSIONS.labels(*_labels)
 FINDINGS = _counter("admission_findings", "Findings in those answers.", ["rule", "severity"])
 DENIALS = _counter(
     "denials", "Requests that were denied, or would have been, by rule.", ["project", "rule", "outcome", "dry_run"]

@@ -59,6 +59,28 @@ timeoutSeconds: {{ .Values.timeoutSeconds }}
   {{- if hasKey $webhook $key }}{{ fail (printf "set %s, not config.webhook.%s" $key $key) }}{{ end }}
   {{- $_ := set $webhook $key $value }}
 {{- end }}
+{{- include "gitops-check.checkPolicy" . }}
 {{- $_ := set $config "webhook" $webhook }}
 {{- toYaml (set $config "version" 1) }}
+{{- end }}
+
+{{/* What values.schema.json cannot express, and the pods would refuse at their start: globs and dates. */}}
+{{- define "gitops-check.checkPolicy" -}}
+{{- $globs := dict }}
+{{- range $index, $exception := .Values.config.exceptions }}
+  {{- $_ := set $globs (printf "config.exceptions[%d].rule" $index) $exception.rule }}
+  {{- if (toDate "2006-01-02" ($exception.until | default "2000-01-01" | trunc 10)).IsZero }}
+    {{- fail (printf "config.exceptions[%d].until must be a date, such as 2027-03-01" $index) }}
+  {{- end }}
+{{- end }}
+{{- range $index, $glob := (.Values.config.annotations).ignorable }}
+  {{- $_ := set $globs (printf "config.annotations.ignorable[%d]" $index) $glob }}
+{{- end }}
+{{- range $setting, $glob := $globs }}
+  {{- $pattern := $glob | replace "." "\\." | replace "**" "*" | replace "*" ".*" | replace "?" "." | replace "[!" "[^" }}
+  {{- if contains "{" $glob }}{{ $pattern = $pattern | replace "{" "(" | replace "}" ")" | replace "," "|" }}{{ end }}
+  {{- if not (regexMatch (printf "(?m)^%s$" $pattern) ($.Files.Get "files/rules.txt" | replace "\r" "" | trim)) }}
+    {{- fail (printf "%s: %s matches no rule; kubectl gitops-check explain lists them" $setting $glob) }}
+  {{- end }}
+{{- end }}
 {{- end }}

@@ -26,7 +26,7 @@ spec:
         - alert: GitopsCheckOftenUnverified
           expr: >-
             sum(rate(gitops_check_admissions_total{ {{- $own }}, outcome="unverified"}[30m]))
-            > 0.25 * sum(rate(gitops_check_admissions_total{ {{- $own -}} }[30m]))
+            > 0.25 * sum(rate(gitops_check_admissions_total{ {{- $own }}, outcome!="skipped"}[30m]))
           for: 30m
           labels: {severity: warning}
           annotations:
@@ -49,7 +49,7 @@ spec:
           annotations:
             summary: gitops-check has not finished an audit for a long time.
         - alert: GitopsCheckApplicationBroken
-          expr: max by (application, rule) (gitops_check_audit_findings{ {{- $own }}, severity="error"}) > 0
+          expr: max by (project, application, rule) (gitops_check_audit_broken{ {{- $own }}, state="error"}) > 0
           for: 15m
           labels: {severity: warning}
           annotations:

@@ -26,6 +26,8 @@ def write(report: Report, out: TextIO) -> None:
         "findings": [_finding(finding) for finding in report.entries],
         "suppressed": [_suppressed(finding) for finding in report.suppressed],
     }
+    if report.by_project:
+        body["projects"] = [project.as_json() for project in report.projects]
     if report.changes:
         body["changes"] = _changes(report.changes, report.images)
     dump(body, out)

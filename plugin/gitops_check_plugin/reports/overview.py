@@ -69,7 +69,7 @@ def run_sections(report: Report, *, everything: bool = False) -> list[Section]:
     suppressed = [finding for finding in report.suppressed if finding not in switched_off]
     listed = everything or report.list_suppressed
     sections = [
-        Section("By project", _projects(report) if report.by_project else ()),
+        Section("By project", _projects(report), whole=True),
         Section("Suppressed", _suppressed(suppressed, report) if listed else (), whole=True),
     ]
     return [section for section in sections if section.items]
@@ -172,13 +172,4 @@ def _suppressed(findings: Sequence[Finding], report: Report) -> list[Item]:
 
 
 def _projects(report: Report) -> list[Item]:
-    """Those with failures first, each with the Applications that fail."""
-    rows = []
-    for project, entries in _grouped((entry.project or "(none)", entry) for entry in report.applications):
-        verdicts = Counter(entry.verdict for entry in entries)
-        split = ", ".join(
-            f"{verdicts[verdict]} {verdict}" for verdict in ("fail", "unverified", "pass") if verdicts[verdict]
-        )
-        failing = some([entry.id for entry in entries if entry.verdict == "fail"])
-        rows.append((-verdicts["fail"], -verdicts["unverified"], Item(f"{project}: {split}", failing)))
-    return [item for _, _, item in sorted(rows)]
+    return [Item(f"{project.name or '(none)'}: {project.counts}", project.who) for project in report.projects]

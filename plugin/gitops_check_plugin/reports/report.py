@@ -17,6 +17,7 @@ from gitops_check.manifests.shapes import Json
 from gitops_check_plugin.cli.terminal import count
 from gitops_check_plugin.reports.causes import Cause, causes
 from gitops_check_plugin.reports.diffs.images import ImageChange, image_changes
+from gitops_check_plugin.reports.projects import ProjectSummary, summaries
 from gitops_check_plugin.reports.wording import Reach
 
 if TYPE_CHECKING:
@@ -160,6 +161,11 @@ class Report:
         return causes(_ordered(self.findings))
 
     @cached_property
+    def projects(self) -> list[ProjectSummary]:
+        rows = ((entry.project, entry.id, entry.verdict) for entry in self.applications)
+        return summaries(rows, self.findings) if self.by_project else []
+
+    @cached_property
     def images(self) -> list[ImageChange]:
         return list(image_changes(self.changes.objects)) if self.changes else []
 
@@ -184,6 +190,8 @@ class Report:
         verdicts = Counter(application.verdict for application in self.applications)
         severities = Counter(cause.severity for cause in self.causes)
         split = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS if verdicts[verdict])
+        if failing := sum(len(project.argocd_failing) for project in self.projects):
+            split += f" ({failing} failing in Argo CD)"
         suppressed = f", {len(causes(self.suppressed))} suppressed" if self.suppressed else ""
         deleted = len(self.changes.having("deleted")) if self.changes else 0
         return (

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitops_check.check.config_file import Config, ConfigError, parse_config
+from gitops_check.check.config_file import ConfigError, parse_config
+from gitops_check.facts.config import Config
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import Json, dig, text_at
 from gitops_check.state.api import Api, ApiError
