@@ -6,6 +6,8 @@ from gitops_check.base.failure import Failure, FieldPath
 
 
 class Reason(StrEnum):
+    """Why an ApplicationSet, or one of its rows, gives no Application."""
+
     # The ApplicationSet as it is written.
     FIELD_MISSING = "field-missing"
     FIELD_MISTYPED = "field-mistyped"

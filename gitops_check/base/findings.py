@@ -74,6 +74,8 @@ class Finding:
     # The kind of the object that `application` names.
     kind: Literal["Application", "ApplicationSet", "AppProject"] = "Application"
     suppression: Suppression | None = None
+    # The setting that the hint ends with.
+    paste: Paste | None = None
     # That object's project. Empty for an ApplicationSet whose template leaves it to the rows.
     project: str = dataclasses.field(default="", compare=False)
 
@@ -85,9 +87,6 @@ class Finding:
     @property
     def is_or_was_error(self) -> bool:
         return self.severity == "error" or self.is_lowered_error
-
-    # The setting that the hint ends with.
-    paste: Paste | None = None
 
     @property
     def identity(self) -> tuple[str, str | None, str]:

@@ -55,8 +55,8 @@ class Root:
     tree: Tree | None = None
     # The URL of that repository, which an ApplicationSet may get from a cluster that is not known.
     url: str = ""
-    # For a guessed root: the item of `roots` in the configuration that would confirm it.
-    described: Json | None = field(default=None, compare=False)
+    # For a guessed root: the `roots` of a configuration that would confirm it.
+    described: tuple[Json, ...] = field(default=(), compare=False)
     # What the repository's other roots declare, for Applications whose project this root lacks. A project that just
     # one of them renders is borrowed, along with that root's settings. Any other is only taken to exist.
     borrowable: Mapping[str, Mapping[ResourceKey, Manifest]] = field(default_factory=dict, compare=False)

@@ -20,10 +20,10 @@ class Doubt:
     remedy: str
     paste: Paste | None = None
 
-    def settled_by(self, setting: str, item: object) -> "Doubt":
-        """With a further remedy: adding the item to that list in the configuration."""
-        line = yaml.safe_dump([item], default_flow_style=True, sort_keys=False, width=math.inf, allow_unicode=True)
-        return replace(self, paste=Paste(setting, (line.strip()[1:-1],)))
+    def settled_by(self, setting: str, *items: object) -> "Doubt":
+        """With a further remedy: adding the items to that list in the configuration."""
+        lists = (yaml.safe_dump([item], default_flow_style=True, sort_keys=False, width=math.inf) for item in items)
+        return replace(self, paste=Paste(setting, tuple(text.strip()[1:-1] for text in lists)))
 
 
 def unknown_scope(key: ResourceKey) -> Doubt:

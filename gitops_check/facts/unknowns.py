@@ -1,7 +1,7 @@
 """What is not known of an instance, and so which errors can only be unverified."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -52,14 +52,14 @@ GUESSED_OBJECT = Doubt(
 )
 
 
-def guessed_root(description: Json | None) -> Doubt:
-    """`description` is the root as an item of `roots` in the configuration."""
+def guessed_root(roots: Sequence[Json]) -> Doubt:
+    """`roots` is the setting that would confirm it."""
     doubt = Doubt(
         "guessed-root",
         "nothing shows that this root is deployed as it was checked",
         "if it is deployed, name its path on the command line, with any --values",
     )
-    return doubt.settled_by("roots", description) if description else doubt
+    return doubt.settled_by("roots", *roots) if roots else doubt
 
 
 def listing_project(doubt: Doubt, name: str) -> Doubt:

@@ -25,6 +25,8 @@ _FIELDS = {"sourceRepos", "destinations", "clusterResourceWhitelist"}
 
 
 class FoundProject(NamedTuple):
+    """A project that a file declares."""
+
     name: str
     # Only if the file holds the whole object, as a value that a chart passes on.
     manifest: Manifest | None = None

@@ -22,6 +22,8 @@ _STATEMENT = re.compile(r"^\s*(\{\{|\{%|<%|[$%]\{)|\.Values\b|\$\{\{", re.MULTIL
 
 @dataclass(frozen=True)
 class Content:
+    """What one file holds."""
+
     # Applications and ApplicationSets.
     applications: tuple[Manifest, ...] = ()
     # Projects, clusters, repositories and Argo CD's ConfigMaps.
@@ -39,7 +41,7 @@ class Content:
     def fragment(self) -> bool:
         """Too little for an Application, as a patch is."""
         needed = {"Application": ("destination",), "ApplicationSet": ("generators", "template")}
-        whole = (all(map(map_at(each.body, "spec").get, needed[each.kind])) for each in self.applications)
+        whole = (all(map(map_at(manifest.body, "spec").get, needed[manifest.kind])) for manifest in self.applications)
         return bool(self.applications) and not any(whole)
 
 
@@ -47,11 +49,17 @@ def content_of(text: str) -> Content:
     if not APPLICATION.search(text) and not SETTINGS.search(text) and "destination" not in text:
         return Content()
     parsed = list(documents(text))
-    objects = [found for each in parsed if isinstance(each.value, dict) for found in manifests_in(each)]
-    ours = [each for each in objects if each.is_a(GROUP, "Application") or each.is_a(GROUP, "ApplicationSet")]
-    broken = [each.text or text for each in parsed if each.error and APPLICATION.search(each.text or text)]
-    others = (each for each in objects if each not in ours and each.group in (GROUP, ""))
-    misnamed = any(deployed(each).sources and map_at(each.body, "spec", "destination") for each in others)
+    objects = [found for document in parsed if isinstance(document.value, dict) for found in manifests_in(document)]
+    ours = [
+        manifest
+        for manifest in objects
+        if manifest.is_a(GROUP, "Application") or manifest.is_a(GROUP, "ApplicationSet")
+    ]
+    broken = [
+        document.text or text for document in parsed if document.error and APPLICATION.search(document.text or text)
+    ]
+    others = (manifest for manifest in objects if manifest not in ours and manifest.group in (GROUP, ""))
+    misnamed = any(deployed(manifest).sources and map_at(manifest.body, "spec", "destination") for manifest in others)
     return Content(
         tuple(ours),
         tuple(filter(describes_instance, objects)),

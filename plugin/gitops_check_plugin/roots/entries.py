@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gitops_check.check.inputs import Entry, FileEntry, Root, ToolEntry
 from gitops_check.facts.files import shown
 from gitops_check.sources.tree import Tree
-from gitops_check_plugin.roots.scan import Candidate
+from gitops_check_plugin.roots.candidates import Candidate
 
 
 @dataclass(frozen=True)
@@ -33,4 +33,4 @@ class Plan:
 def entry_of(tree: Tree, candidate: Candidate) -> Entry:
     if candidate.kind == "file":
         return FileEntry(shown(tree, candidate.path), tree.read(candidate.path), scanned=True)
-    return ToolEntry(tree, candidate.path, candidate.values)
+    return ToolEntry(tree, candidate.folder, candidate.values, options=candidate.options)

@@ -8,7 +8,7 @@ from gitops_check.state.applications import ApplicationIndex
 
 
 def foreign(results: Sequence[Result], stored: ApplicationIndex) -> list[int]:
-    """The indices of the roots that are deployed elsewhere. None, if the cluster holds nothing of any root."""
+    """The indices of the roots that are deployed elsewhere. There are none if the cluster holds nothing of any root."""
     claims: dict[str, list[int]] = defaultdict(list)
     likeness = [0] * len(results)
     for index, result in enumerate(results):
@@ -17,5 +17,8 @@ def foreign(results: Sequence[Result], stored: ApplicationIndex) -> list[int]:
                 claims[live.id].append(index)
                 likeness[index] += live.fingerprint == checked.application.fingerprint
     # Environments share names, so each live Application goes to the root that is most like the cluster.
-    here = {index for each in claims.values() for index in each if likeness[index] == max(likeness[i] for i in each)}
+    here = set[int]()
+    for roots in claims.values():
+        best = max(likeness[index] for index in roots)
+        here.update(index for index in roots if likeness[index] == best)
     return [index for index in range(len(results)) if here and index not in here]

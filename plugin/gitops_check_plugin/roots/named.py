@@ -12,15 +12,19 @@ from gitops_check.facts.files import shown
 from gitops_check.sources.local.worktree import folder_tree
 from gitops_check.sources.tree import OutsideTree, Tree
 from gitops_check_plugin.cli.errors import CannotRun
+from gitops_check_plugin.roots.candidates import Candidate
 from gitops_check_plugin.roots.entries import Planned, entry_of
+from gitops_check_plugin.roots.files import KUSTOMIZATIONS, MANIFESTS
 from gitops_check_plugin.roots.names import above
-from gitops_check_plugin.roots.scan import KUSTOMIZATIONS, MANIFESTS, Candidate, Scanner
+from gitops_check_plugin.roots.scanner import Scanner
 from gitops_check_plugin.workspace.workspace import Workspace
 
 _MARKERS = (*KUSTOMIZATIONS, "Chart.yaml")
 
 
-class Named:
+class NamedPaths:
+    """Turns paths into entries, as they are now or at --base."""
+
     def __init__(self, workspace: Workspace, stdin: bytes, *, earlier: bool = False) -> None:
         self._workspace, self._stdin = workspace, stdin
         # The workspace is --base, so files come from its tree and may not exist yet.
@@ -35,13 +39,13 @@ class Named:
         if nested:
             nested = self._unreached(name, entries, nested)
         overridden = bool(values or sets)
-        guesses = {(tree, each.path) for tree, each in nested if each.kind == "chart" and not overridden}
-        tools = dict.fromkeys((tree, each.path) for tree, each in nested)
+        guesses = {(tree, found.path) for tree, found in nested if found.kind == "chart" and not overridden}
+        tools = dict.fromkeys((tree, found.path) for tree, found in nested)
         entries += [ToolEntry(tree, path) for tree, path in tools if (tree, path) not in guesses]
         if overridden:
             entries = self._with_values(entries, values, sets)
         # A file may be named, and also lie in a named folder.
-        unique = {each.name if isinstance(each, FileEntry) else id(each): each for each in entries}
+        unique = {entry.name if isinstance(entry, FileEntry) else id(entry): entry for entry in entries}
         roots = [Planned(self._workspace.root(name, list(unique.values())), paths, values)] if entries else []
         for tree, path in filter(guesses.__contains__, tools):
             root = self._workspace.root(shown(tree, path), [ToolEntry(tree, path)])
@@ -67,6 +71,9 @@ class Named:
             yield from () if self._earlier else [FileEntry("<stdin>", self._stdin)]
         elif os.path.basename(path) in _MARKERS:
             yield from self._entries(os.path.dirname(path) or ".", nested)
+        elif path.endswith(".jsonnet") and (place := self._place(path)):
+            tree, program = place
+            yield entry_of(tree, Scanner(tree, "", self._workspace.checkout.branch).jsonnet.candidate(program))
         elif not os.path.isdir(path):
             if (data := self._read(path)) is not None:
                 yield FileEntry(Path(os.path.normpath(path)).as_posix(), data)
@@ -80,37 +87,40 @@ class Named:
         if set(_MARKERS).intersection(tree.folders.get(folder, ())):
             yield ToolEntry(tree, folder)
             return
-        scanner = Scanner(tree, folder)
-        tools = scanner.overlays | scanner.charts
-        for file in scanner.files:
-            if file.endswith(MANIFESTS) and not tools.intersection(above(file)) and file not in scanner.listed:
+        scanner = Scanner(tree, folder, self._workspace.checkout.branch)
+        tools = scanner.files.overlays | scanner.files.charts
+        listed = scanner.kustomizations.listed
+        for file in scanner.files.paths:
+            if file.endswith(MANIFESTS) and not tools.intersection(above(file)) and file not in listed:
                 yield from _scanned(tree, file)
         if tools:
-            nested += [(tree, each) for each in scanner.tools() if each.has_applications or each.kind != "chart"]
+            nested += [(tree, found) for found in scanner.tools() if found.has_applications or found.kind != "chart"]
             # An Application often lies in the folder that it deploys.
-            beside = (each for each in scanner.plain_files() if tools.intersection(above(each.path)))
-            yield from (entry_of(tree, each) for each in beside if not each.unlisted)
+            beside = (found for found in scanner.plain_files() if tools.intersection(above(found.path)))
+            yield from (entry_of(tree, found) for found in beside if not found.unlisted)
 
     def _unreached(
         self, name: str, entries: Sequence[Entry], nested: Sequence[tuple[Tree, Candidate]]
     ) -> list[tuple[Tree, Candidate]]:
         """An Application renders a folder with its own values and overrides, so it must not be read without them."""
-        overlays = [entry_of(tree, each) for tree, each in nested if each.kind == "kustomization"]
+        overlays = [entry_of(tree, found) for tree, found in nested if found.kind == "kustomization"]
         result = self._workspace.check(self._workspace.root(name, [*entries, *overlays]))
         deployed = {
             posixpath.normpath(source.path)
-            for each in result.applications
-            for source in each.application.sources
+            for checked in result.applications
+            for source in checked.application.sources
             # A kustomization that deploys itself has no other way in.
-            if self._workspace.is_ours(source) and each.id not in each.parents
+            if self._workspace.is_ours(source) and checked.id not in checked.parents
         }
-        return [(tree, each) for tree, each in nested if each.path not in deployed] or ([] if entries else list(nested))
+        return [(tree, found) for tree, found in nested if found.path not in deployed] or (
+            [] if entries else list(nested)
+        )
 
     def _with_values(self, entries: Sequence[Entry], values: Sequence[str], sets: Sequence[str]) -> list[Entry]:
-        charts = [each for each in entries if isinstance(each, ToolEntry) and _is_chart(each)]
+        charts = [entry for entry in entries if isinstance(entry, ToolEntry) and _is_chart(entry)]
         if not charts and not self._earlier:
             raise CannotRun("values are for an entry point that is a Helm chart, and none of the paths is one")
-        given: list[Entry] = [each for each in entries if each not in charts]
+        given: list[Entry] = [entry for entry in entries if entry not in charts]
         for chart in charts:
             files = tuple(found for file in values if (found := self._values(file, chart.tree)) is not None)
             given.append(replace(chart, values=files, sets=tuple(sets)))
@@ -123,7 +133,7 @@ class Named:
 
 
 def _is_chart(entry: ToolEntry) -> bool:
-    return not set(KUSTOMIZATIONS).intersection(entry.tree.folders[entry.path])
+    return not entry.options and not set(KUSTOMIZATIONS).intersection(entry.tree.folders[entry.path])
 
 
 def _scanned(tree: Tree, file: str) -> Iterator[FileEntry]:

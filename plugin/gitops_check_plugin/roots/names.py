@@ -19,8 +19,8 @@ _PLACES = {"cluster", "env", "app", "apps", "root", "values", "eu", "us", "east"
 _ENVIRONMENT_FOLDERS = {"clusters", "env", "envs", "environment", "environments", "overlays", "stages", "sites"}
 _RETIRED = {"old", "archive", "archived", "attic", "disabled", "deprecated", "unused", "retired", "obsolete", "bak"}
 _RETIRED |= {"graveyard", "inactive", "wip", "draft", "drafts", "dead", "trash"}
-_SPECIMENS = {"example", "examples", "sample", "samples", "template", "templates", "scaffold", "scaffolds"}
-_SPECIMENS |= {"scaffolding", "skeleton", "tests", "testdata", "fixtures", "e2e", "legacy", "tmpl"}
+_EXAMPLES = {"example", "examples", "sample", "samples", "template", "templates", "scaffold", "scaffolds"}
+_EXAMPLES |= {"scaffolding", "skeleton", "tests", "testdata", "fixtures", "e2e", "legacy", "tmpl"}
 
 
 def above(path: str) -> Iterator[str]:
@@ -56,12 +56,12 @@ def _environments_in(name: list[str]) -> list[str]:
     return [_ENVIRONMENT_OF[word] for word in clear if word in _ENVIRONMENT_OF]
 
 
-def set_aside(path: str, *, file: bool) -> bool:
-    """The path says that this is a specimen or no longer in use."""
+def is_set_aside(path: str, *, file: bool) -> bool:
+    """The path says that this is an example, or no longer in use."""
     folder, name = posixpath.split(path) if file else (path, "")
     steps = [step.lower().strip("._-") for step in folder.split("/")]
     # Further down, docs may be a site that is deployed.
-    if steps[0] in ("doc", "docs") or any(step in _SPECIMENS or _RETIRED & set(words(step)) for step in steps):
+    if steps[0] in ("doc", "docs") or any(step in _EXAMPLES or _RETIRED & set(words(step)) for step in steps):
         return True
     # The name of a live Application may hold any word, so only a suffix counts: web.old.yaml, app-template.yaml.
     return bool(set(words(name)[1:-1][-1:]) & (_RETIRED | {"example", "sample", "template", "tmpl"}))

@@ -14,8 +14,9 @@ from gitops_check.manifests.shapes import Json, map_at, text_at
 from gitops_check_plugin.cli.arguments import Options
 from gitops_check_plugin.cli.errors import CannotRun
 from gitops_check_plugin.cli.interface import COMMANDS
+from gitops_check_plugin.roots.discovery import Discovery
 from gitops_check_plugin.roots.entries import Plan, Planned
-from gitops_check_plugin.roots.named import Named
+from gitops_check_plugin.roots.named import NamedPaths
 from gitops_check_plugin.roots.names import within
 from gitops_check_plugin.workspace.workspace import Workspace
 
@@ -36,16 +37,14 @@ def require_paths(options: Options) -> None:
 def plan(workspace: Workspace, stdin: bytes, *, earlier: bool = False) -> Plan:
     """`earlier` says that the workspace is --base, where a path may not exist yet."""
     options, top = workspace.options, workspace.checkout.root
-    paths, named = options.paths or ["."], Named(workspace, stdin, earlier=earlier)
+    paths, named = options.paths or ["."], NamedPaths(workspace, stdin, earlier=earlier)
     wanted = [Path(path).resolve() for path in paths]
-    if not options.values and not options.set and all(each.is_relative_to(top) for each in wanted):
-        inside = [_clean(each.relative_to(top).as_posix()) for each in wanted]
+    if not options.values and not options.set and all(path.is_relative_to(top) for path in wanted):
+        inside = [_clean(path.relative_to(top).as_posix()) for path in wanted]
         bare = len(wanted) == 1 and wanted[0] in (top, Path.cwd()) and paths != ["-"]
-        if chosen := [each for each in workspace.config.roots if _is_meant(each, inside, bare)]:
-            return Plan([found for each in chosen for found in _configured(workspace, named, each, earlier)])
+        if chosen := [root for root in workspace.config.roots if _is_meant(root, inside, bare)]:
+            return Plan([found for root in chosen for found in _configured(workspace, named, root, earlier)])
         if bare:
-            from gitops_check_plugin.roots.discovery import Discovery
-
             return Discovery(workspace, inside[0]).plan()
     paths = [path if path == "-" else Path(os.path.normpath(path)).as_posix() for path in paths]
     return Plan(named.roots(", ".join(paths), paths, options.values, options.set), alternatives=False)
@@ -61,9 +60,9 @@ def _is_meant(root: RootConfig, wanted: list[str], bare: bool) -> bool:
     return any(within(path, wanted[0]) for path in paths) if bare else paths == set(wanted)
 
 
-def _configured(workspace: Workspace, named: Named, root: RootConfig, earlier: bool) -> Iterator[Planned]:
+def _configured(workspace: Workspace, named: NamedPaths, root: RootConfig, earlier: bool) -> Iterator[Planned]:
     tree = workspace.checkout.tree
-    paths, values = ([shown(tree, _clean(path)) for path in each] for each in (root.paths, root.values))
+    paths, values = ([shown(tree, _clean(path)) for path in given] for given in (root.paths, root.values))
     for path in (*paths, *values):
         if not earlier and not os.path.exists(path):
             raise CannotRun(f"the configuration's root {root.name} names {path}, which does not exist")
@@ -82,7 +81,7 @@ def _application(workspace: Workspace, root: RootConfig, given: Json) -> Json:
         if path in tree.entries:
             source |= {"path": posixpath.dirname(path) or ".", "directory": {"include": posixpath.basename(path)}}
         elif posixpath.join(path, "Chart.yaml") in tree.entries and (root.values or root.set):
-            parameters = [dict(zip(("name", "value"), each.partition("=")[::2], strict=True)) for each in root.set]
+            parameters = [dict(zip(("name", "value"), pair.partition("=")[::2], strict=True)) for pair in root.set]
             source["helm"] = {"valueFiles": [f"/{_clean(file)}" for file in root.values], "parameters": parameters}
         sources.append(source)
     destination = dict(map_at(given, "destination"))
