@@ -13,8 +13,8 @@ CASES = [
     for case in yaml.load_all(file.read_text(encoding="utf-8"), yaml.CSafeLoader)
 ]
 NOT_STRINGS = [case for case in CASES if {"label-not-string", "annotation-not-string"} & set(case["errors"])]
-# The value is quoted already, and the template drops the quotes.
-UNFIXABLE = {"l08"}
+# In one the template drops the quotes that the value has, and in the other a whole map is a string.
+UNFIXABLE = {"l08", "r62"}
 
 
 def sentence(case):
@@ -49,6 +49,7 @@ def test_the_verdict_and_the_resources_agree_with_argo_cd(case, checkout, check)
     errors = sorted(set(outcome.errors))
     assert errors if case["errors"] == ["*"] else errors == sorted(case["errors"]), outcome.json["findings"]
     assert outcome.status == bool(errors)
+    assert set(case.get("warns", ())) <= {finding["rule"] for finding in outcome.findings("warning")}
     assert checkout.git("status", "--porcelain") == ""
     if not errors:
         assert outcome.findings("unverified") == []

@@ -65,3 +65,45 @@ symlinks: {web/notes.txt: ../gone.txt}
 files:
   web/Chart.yaml: "{apiVersion: v2, name: web, version: 1.0.0}"
   web/templates/a.yaml: <config-map a>
+---
+id: object-failure-hook
+about: A successful sync does not run a SyncFail hook, so its wrong type does no harm.
+sync: true
+source: {}
+files:
+  web/a.yaml: <config-map a>
+  web/b.yaml: "<config-map b>  annotations: {argocd.argoproj.io/hook: SyncFail}\ndata: {port: 80}"
+---
+id: object-failure-hook-kind
+about: Every sync looks up a SyncFail hook's kind.
+errors: [kind-unknown]
+sync: true
+source: {}
+files:
+  web/a.yaml: <config-map a>
+  web/b.yaml: |
+    apiVersion: batch/v1beta1
+    kind: CronJob
+    metadata: {name: b, annotations: {argocd.argoproj.io/hook: SyncFail}}
+---
+id: object-unknown-field-server-side
+about: An object's own annotation makes the apply server-side, which refuses an unknown field.
+errors: [object-invalid]
+sync: true
+source: {}
+files:
+  web/a.yaml: "<config-map a>  annotations: {argocd.argoproj.io/sync-options: 'Prune=false, ServerSideApply=true'}\ndate: {}"
+---
+id: object-unknown-field-replaced
+about: Replace wins over server-side apply, and drops an unknown field.
+sync: true
+source: {}
+files:
+  web/a.yaml: "<config-map a>  annotations: {argocd.argoproj.io/sync-options: 'Replace=true,ServerSideApply=true'}\ndate: {}"
+---
+id: object-namespace-missing
+about: An object names a namespace that nothing creates.
+errors: [namespace-missing]
+sync: true
+source: {}
+files: {web/a.yaml: "<config-map a>  namespace: nowhere"}
