@@ -13,6 +13,8 @@ _NUMBER = re.compile(r"\+?[0-9]{1,18}")
 
 
 class _Column(NamedTuple):
+    """One of a schedule's five fields."""
+
     title: str
     low: int
     high: int

@@ -3,6 +3,7 @@
 Where Kubernetes' versions differ, each takes what the most lenient takes.
 """
 
+import ipaddress
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -43,8 +44,6 @@ def ip_version(text: str) -> int | None:
     """4 or 6 for an address. As in Kubernetes, an IPv4 address may have leading zeros."""
     if re.fullmatch(r"([0-9]{1,9}\.){3}[0-9]{1,9}", text):
         return 4 if all(int(part) < 256 for part in text.split(".")) else None
-    import ipaddress
-
     try:
         return None if "%" in text else 4 if ipaddress.IPv6Address(text).ipv4_mapped else 6
     except ValueError:

@@ -1,94 +1,19 @@
 """The fields that the API server refuses to update, so that changing one needs the object to be made anew."""
 
-import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import replace
 from typing import Any
 
-from gitops_check.base.failure import FieldPath, dotted
-from gitops_check.kubernetes.normal_form import normal_form
 from gitops_check.kubernetes.placeholders import holds_placeholder
-from gitops_check.kubernetes.problems import shown
 from gitops_check.kubernetes.quantities import parse_quantity
 from gitops_check.kubernetes.schemas.builtin import builtin_schema
-from gitops_check.kubernetes.schemas.node import Node, Schema
-from gitops_check.kubernetes.secrets import conceal, read_concealed
+from gitops_check.kubernetes.schemas.node import Schema
+from gitops_check.kubernetes.secrets import conceal
 from gitops_check.kubernetes.structure.defaults import with_defaults
+from gitops_check.kubernetes.updates import ImmutableChange, Restriction, Update, custom_changes
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at
 
-
-class Restriction(StrEnum):
-    # The field is fixed when the object is created.
-    FIXED = "fixed"
-    # A claim may grow, but not shrink.
-    GROWS_ONLY = "grows-only"
-    # The ConfigMap or Secret has `immutable: true`.
-    MARKED_IMMUTABLE = "marked-immutable"
-    # A binding's roleRef. kubectl fails on it, but Argo CD's `auth reconcile` makes the binding anew.
-    RECONCILED = "reconciled"
-
-
-@dataclass(frozen=True, slots=True)
-class ImmutableChange:
-    """The first difference inside one field that cannot be updated."""
-
-    restriction: Restriction
-    # Such as spec.template, and the place inside it, such as spec.template.spec.containers[0].image.
-    field: FieldPath
-    path: FieldPath
-    # As written at `path`, and None where absent. A Secret's values are concealed.
-    old: Any
-    new: Any
-
-    @property
-    def message(self) -> str:
-        scalars = not any(isinstance(side, dict | list) or read_concealed(side) for side in (self.old, self.new))
-        if self.old is None or self.new is None:
-            change = "is added" if self.old is None else "is removed"
-        else:
-            change = f"changes from {shown(self.old)} to {shown(self.new)}" if scalars else "changes"
-        subject = "it" if self.path == self.field else dotted(self.field)
-        why = {
-            Restriction.GROWS_ONLY: "a claim cannot shrink",
-            Restriction.MARKED_IMMUTABLE: "the object is marked immutable",
-        }
-        return f"{dotted(self.path)} {change}, but {why.get(self.restriction, f'{subject} cannot be updated')}"
-
-
-@dataclass(frozen=True)
-class _Update:
-    """Two manifests of one built-in object. Its methods take fields as dotted names, separated by spaces."""
-
-    old: Json
-    new: Json
-    root: Node
-
-    def fixed(self, fields: str, *, default: Any = None, but: str = "") -> Iterator[ImmutableChange]:
-        """`but` names what may change inside the fields, by paths that have no list indexes."""
-        for field in _paths(fields):
-            node: Node | None = self.root
-            for step in field:
-                node = node.child(step) if node else None
-            old, new = (self._normal(body, field, node, default) for body in (self.old, self.new))
-            for path in _differences(old, new, field):
-                names = tuple(step for step in path if isinstance(step, str))[len(field) :]
-                if not any(names[: len(free)] == free for free in _paths(but)) and self._is_known(path):
-                    yield ImmutableChange(Restriction.FIXED, field, path, dig(self.old, *path), dig(self.new, *path))
-                    break
-
-    def fixed_once_set(self, fields: str, *, removable: bool = False) -> Iterator[ImmutableChange]:
-        """For a field that the cluster fills in: a manifest that adds it may be writing down what is there."""
-        for change in self.fixed(fields):
-            if dig(self.old, *change.field) is not None and (dig(self.new, *change.field) or not removable):
-                yield change
-
-    def _normal(self, body: Json, field: FieldPath, node: Node | None, default: Any) -> Any:
-        normal = normal_form(dig(body, *field), node, str(field[-1]))
-        return None if normal == default else normal
-
-    def _is_known(self, path: FieldPath) -> bool:
-        return not any(holds_placeholder(dig(body, *path), body) for body in (self.old, self.new))
+__all__ = ["ImmutableChange", "Restriction", "changed_immutable_fields"]
 
 
 def changed_immutable_fields(old_body: Json, new_body: Json, schema: Schema | None = None) -> list[ImmutableChange]:
@@ -101,55 +26,21 @@ def changed_immutable_fields(old_body: Json, new_body: Json, schema: Schema | No
         return []
     if schema and schema.custom:
         old, new = (with_defaults(body | {"status": None}, schema.root) for body in (old, new))
-        return [change for change in _custom(old, new, schema.root, ()) if not holds_placeholder(change.new, new)]
+        return [
+            change for change in custom_changes(old, new, schema.root, ()) if not holds_placeholder(change.new, new)
+        ]
     api_version, kind = text_at(new, "apiVersion"), text_at(new, "kind")
     if kind not in _KINDS or not (builtin := builtin_schema(api_version, kind)):
         return []
-    return list(_KINDS[kind](_Update(old, new, builtin.root)))
+    return list(_KINDS[kind](Update(old, new, builtin.root)))
 
 
-def _paths(fields: str) -> list[FieldPath]:
-    return [tuple(field.split(".")) for field in fields.split()]
-
-
-def _differences(old: Any, new: Any, path: FieldPath) -> Iterator[FieldPath]:
-    if old == new:
-        return
-    if isinstance(old, dict | None) and isinstance(new, dict | None):
-        old, new = old or {}, new or {}
-        for name in new | old:
-            if (name in old) != (name in new) and old.get(name) == new.get(name):
-                yield (*path, name)
-            yield from _differences(old.get(name), new.get(name), (*path, name))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from _differences(*pair, (*path, index))
-    else:
-        yield path
-
-
-def _custom(old: Any, new: Any, node: Node | None, path: FieldPath) -> Iterator[ImmutableChange]:
-    """A CRD marks a field with the rule `self == oldSelf`, which applies only where both sides have the field."""
-    if node is None or old is None or new is None or old == new:
-        return
-    rules = (re.sub(r"\s", "", text_at(rule, "rule")) for rule in node.rules)
-    if any(rule in ("self==oldSelf", "oldSelf==self") for rule in rules):
-        # CEL compares a set or a keyed list without regard to order, and never sees an unknown field.
-        for inner in _differences(normal_form(old, node), normal_form(new, node), ()):
-            if not any(isinstance(step, int) for step in inner):
-                yield ImmutableChange(Restriction.FIXED, path, (*path, *inner), dig(old, *inner), dig(new, *inner))
-                break
-    elif isinstance(old, dict) and isinstance(new, dict):
-        for name in new:
-            yield from _custom(old.get(name), new[name], node.child(name), (*path, name))
-
-
-def _stateful_set(update: _Update) -> Iterator[ImmutableChange]:
+def _stateful_set(update: Update) -> Iterator[ImmutableChange]:
     yield from update.fixed("spec.selector spec.serviceName spec.volumeClaimTemplates")
     yield from update.fixed("spec.podManagementPolicy", default="OrderedReady")
 
 
-def _job(update: _Update) -> Iterator[ImmutableChange]:
+def _job(update: Update) -> Iterator[ImmutableChange]:
     # Where and with what resources a suspended Job will run may still change.
     placement = "metadata spec.nodeSelector spec.tolerations spec.affinity.nodeAffinity spec.schedulingGates"
     free = f"{placement} spec.containers.resources spec.initContainers.resources"
@@ -162,7 +53,7 @@ def _job(update: _Update) -> Iterator[ImmutableChange]:
         yield from update.fixed("spec.completions", default=1)
 
 
-def _pod(update: _Update) -> Iterator[ImmutableChange]:
+def _pod(update: Update) -> Iterator[ImmutableChange]:
     mutable = "containers.image initContainers.image activeDeadlineSeconds tolerations terminationGracePeriodSeconds"
     filled_in = "nodeName priority preemptionPolicy serviceAccountName imagePullSecrets containers.resources.requests"
     defaulted_by_image = "containers.imagePullPolicy initContainers.imagePullPolicy"
@@ -170,7 +61,7 @@ def _pod(update: _Update) -> Iterator[ImmutableChange]:
     return update.fixed("spec", but=f"{mutable} {filled_in} {defaulted_by_image} {gated}")
 
 
-def _service(update: _Update) -> Iterator[ImmutableChange]:
+def _service(update: Update) -> Iterator[ImmutableChange]:
     types = {text_at(body, "spec", "type") for body in (update.old, update.new)}
     if "ExternalName" in types:
         return
@@ -183,7 +74,7 @@ def _service(update: _Update) -> Iterator[ImmutableChange]:
         yield from update.fixed_once_set("spec.healthCheckNodePort", removable=True)
 
 
-def _claim(update: _Update) -> Iterator[ImmutableChange]:
+def _claim(update: Update) -> Iterator[ImmutableChange]:
     yield from update.fixed("spec.accessModes spec.selector spec.resources.limits")
     yield from update.fixed("spec.volumeMode", default="Filesystem")
     yield from update.fixed_once_set("spec.storageClassName spec.volumeName")
@@ -194,7 +85,7 @@ def _claim(update: _Update) -> Iterator[ImmutableChange]:
         yield ImmutableChange(Restriction.GROWS_ONLY, size, size, old, new)
 
 
-def _volume(update: _Update) -> Iterator[ImmutableChange]:
+def _volume(update: Update) -> Iterator[ImmutableChange]:
     sources = "awsElasticBlockStore azureDisk azureFile cephfs cinder csi fc flexVolume gcePersistentDisk glusterfs"
     sources += " hostPath iscsi local nfs portworxVolume rbd vsphereVolume"
     fields = " ".join(f"spec.{source}" for source in sources.split())
@@ -203,13 +94,13 @@ def _volume(update: _Update) -> Iterator[ImmutableChange]:
     yield from update.fixed_once_set("spec.nodeAffinity")
 
 
-def _config_map(update: _Update) -> Iterator[ImmutableChange]:
+def _config_map(update: Update) -> Iterator[ImmutableChange]:
     if update.old.get("immutable") is True:
         for change in update.fixed("immutable data binaryData"):
             yield replace(change, restriction=Restriction.MARKED_IMMUTABLE)
 
 
-def _secret(update: _Update) -> Iterator[ImmutableChange]:
+def _secret(update: Update) -> Iterator[ImmutableChange]:
     yield from update.fixed("type", default="Opaque")
     if update.old.get("immutable") is not True:
         return
@@ -225,20 +116,20 @@ def _secret(update: _Update) -> Iterator[ImmutableChange]:
             break
 
 
-def _binding(update: _Update) -> Iterator[ImmutableChange]:
+def _binding(update: Update) -> Iterator[ImmutableChange]:
     for change in update.fixed("roleRef", but="apiGroup"):
         yield replace(change, restriction=Restriction.RECONCILED)
 
 
-def _quota(update: _Update) -> Iterator[ImmutableChange]:
+def _quota(update: Update) -> Iterator[ImmutableChange]:
     old, new = (set(map(str, list_at(body, "spec", "scopes"))) for body in (update.old, update.new))
     return update.fixed("spec.scopes" if old != new else "")
 
 
-def _fixed(fields: str = "", under: str = "", **defaults: Any) -> Callable[[_Update], Iterator[ImmutableChange]]:
+def _fixed(fields: str = "", under: str = "", **defaults: Any) -> Callable[[Update], Iterator[ImmutableChange]]:
     """For a kind with no special cases. `defaults` are more fields, with the value that they have when absent."""
 
-    def changes(update: _Update) -> Iterator[ImmutableChange]:
+    def changes(update: Update) -> Iterator[ImmutableChange]:
         yield from update.fixed(fields)
         for name, default in defaults.items():
             yield from update.fixed(f"{under}{name}", default=default)
@@ -246,7 +137,7 @@ def _fixed(fields: str = "", under: str = "", **defaults: Any) -> Callable[[_Upd
     return changes
 
 
-_KINDS: dict[str, Callable[[_Update], Iterator[ImmutableChange]]] = {
+_KINDS: dict[str, Callable[[Update], Iterator[ImmutableChange]]] = {
     **dict.fromkeys(("Deployment", "ReplicaSet", "DaemonSet"), _fixed("spec.selector")),
     **dict.fromkeys(("RoleBinding", "ClusterRoleBinding"), _binding),
     "ConfigMap": _config_map,

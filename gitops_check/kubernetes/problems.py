@@ -39,6 +39,8 @@ class Mode(StrEnum):
 
 
 class Reason(StrEnum):
+    """The kind of a mistake."""
+
     WRONG_TYPE = "wrong-type"
     # A quantity, base64, a time or a number that the API server cannot even decode.
     UNPARSABLE = "unparsable"
@@ -66,6 +68,8 @@ class Reason(StrEnum):
 
 
 class Consequence(StrEnum):
+    """What a mistake does to a sync."""
+
     FAILS = "fails"
     # Every Kubernetes that we know refuses it, but the destination may be newer or have a feature gate on.
     MAY_FAIL = "may-fail"

@@ -96,6 +96,8 @@ def json_size(value: Any) -> int:
 
 
 class _Concealer(NamedTuple):
+    """Conceals the values of one Secret."""
+
     key: bytes
     placeholders: re.Pattern[str]
 

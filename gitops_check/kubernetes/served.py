@@ -40,6 +40,8 @@ _VERSION = re.compile(r"v([0-9]+)(?:(alpha|beta)([0-9]+))?")
 
 
 class Absence(StrEnum):
+    """Why a kind is not served."""
+
     REMOVED = "removed"
     # A later Kubernetes than the destination's serves it.
     TOO_NEW = "too-new"

@@ -12,10 +12,11 @@ from gitops_check.kubernetes.placeholders import holds_placeholder
 from gitops_check.kubernetes.problems import Consequence, Mode, Problem, Reason
 from gitops_check.kubernetes.schemas.node import Schema
 from gitops_check.kubernetes.secrets import conceal, is_secret
+from gitops_check.kubernetes.served import is_builtin_group
 from gitops_check.kubernetes.structure.cel import check_rules
 from gitops_check.kubernetes.structure.defaults import with_defaults, without_nulls
 from gitops_check.kubernetes.structure.walker import Dialect, Walker
-from gitops_check.manifests.shapes import Json, dig, map_at
+from gitops_check.manifests.shapes import Json, dig, map_at, text_at
 from gitops_check.manifests.string_maps import string_maps
 
 # These depend on the rest of the object, which a partial manifest does not show.
@@ -106,7 +107,9 @@ def _awaits_a_plugin(problem: Problem, body: Json) -> bool:
         return False
     if problem.reason is Reason.RULE_FAILED:
         return holds_placeholder(body, body)
-    value = dig(body, *problem.path)
+    # A problem with a key keeps no value, and is one whatever the value under that key becomes.
+    about_key = problem.value is None and problem.reason in (Reason.BAD_FORMAT, Reason.BAD_LABEL)
+    value = None if about_key else dig(body, *problem.path)
     judged = value if isinstance(value, str) or problem.reason is Reason.UNRESOLVED else None
     return holds_placeholder([judged, *problem.path], body)
 
@@ -153,4 +156,8 @@ def _mark_string_maps(problems: list[Problem], body: Json) -> Iterator[Problem]:
         else:
             # The label rules judge the keys and values of maps, but only the types in a match expression.
             in_map = problem.reason is Reason.BAD_LABEL and problem.path[:-1] in maps and type(problem.path[-1]) is str
+            # Nor can they know that a custom resource's template is an embedded object, which is held to the same.
+            in_map &= problem.path[:1] == ("metadata",) or is_builtin_group(
+                text_at(body, "apiVersion").rpartition("/")[0]
+            )
         yield replace(problem, in_string_map=True) if in_map else problem

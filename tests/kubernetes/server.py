@@ -23,7 +23,7 @@ class Server:
 
     def __init__(self, kube):
         self.kube = kube
-        self.version = kube.request("GET", "/version").json()["gitVersion"]
+        self.version = kube.request("GET", "/version").json()["gitVersion"].removeprefix("v")
         self._collections = {}
 
     def collection(self, api_version, kind):

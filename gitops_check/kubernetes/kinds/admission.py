@@ -23,6 +23,7 @@ from gitops_check.kubernetes.kinds.checks import (
 from gitops_check.kubernetes.kinds.common import (
     DNS_SUBDOMAIN,
     KIND,
+    LABEL_VALUE,
     PATH_SEGMENT,
     PORT_NUMBER,
     QUALIFIED_NAME,
@@ -110,7 +111,7 @@ WEBHOOK_CONFIGURATION = fields(webhooks=named_list(_WEBHOOK))
 
 _POLICY_RULES = each(fields(_RULE, resourceNames=all_of(each(PATH_SEGMENT), unique())))
 _MATCH_RESOURCES = fields(_MATCHING, resourceRules=_POLICY_RULES, excludeResourceRules=_POLICY_RULES)
-_PARAMETER_VERSION = formats.API_VERSION._replace(matches=pattern("([-.a-z0-9]*/)?[a-z]([-a-z0-9]*[a-z0-9])?"))
+_PARAMETER_VERSION = formats.API_VERSION._replace(matches=pattern("([-.a-z0-9]*/)?[a-z]([-a-z0-9]{0,61}[a-z0-9])?"))
 _IDENTIFIER = Format("a CEL identifier", "use letters, digits and '_'", pattern("[_a-zA-Z][_a-zA-Z0-9]*"))
 _ONE_LINE = Format(
     "one line of text", "remove the line breaks", lambda text: text.strip() and "\n" not in text.strip(), 2**31
@@ -129,7 +130,7 @@ ADMISSION_POLICY = fields(
             paramKind=fields(apiVersion=required(formatted(_PARAMETER_VERSION)), kind=required(KIND)),
             validations=each(_VALIDATION),
             variables=each(needs("expression", name=required(formatted(_IDENTIFIER)))),
-            auditAnnotations=all_of(each(needs("key valueExpression")), unique("key")),
+            auditAnnotations=all_of(each(needs("valueExpression", key=required(LABEL_VALUE))), unique("key")),
         )
     )
 )

@@ -47,7 +47,9 @@ def _secret(secret: Field) -> None:
             holder[key].missing(f"the type {kind} needs it")
         elif kind.endswith("ssh-auth") and not entries[key]:
             entries[key].refuse(Reason.MISSING, f"is empty, and the type {kind} needs it")
-        elif "docker" in kind and not ((value := read_concealed(entries[key].value)) and value.json):
+        elif "docker" in kind and not (
+            (value := read_concealed(entries[key].value)) and (value.json or value.placeholder)
+        ):
             entry = entries[key]
             Field(None, entry.report, entry.parent, key).refuse(
                 Reason.BAD_FORMAT, "is not a JSON object", 'write it like {"auths": {}}'

@@ -8,6 +8,8 @@ from gitops_check.kubernetes.problems import Problem, Reason, kept, shown
 
 
 class Report(NamedTuple):
+    """What all the Fields of one object share."""
+
     problems: list[Problem]
     # The destination's minor version, if known.
     minor: int | None

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import zoneinfo
 
 from gitops_check.kubernetes.cron import schedule_fault
 from gitops_check.kubernetes.formats import Format, pattern
@@ -147,15 +148,10 @@ def _schedule(schedule: Field) -> None:
     if fault := schedule_fault(schedule.text):
         schedule.refuse_value(Reason.BAD_FORMAT, f"not a schedule: {fault}", 'write it like "30 2 * * *"')
     elif "TZ" in schedule.text:
-        # An update may keep one that is already there.
-        with_consequence(Consequence.MAY_FAIL, forbidden("with a time zone in it", "use spec.timeZone"))(schedule)
+        since(29, forbidden("with a time zone in it", "move the zone to spec.timeZone"))(schedule)
 
 
-@functools.cache
-def _time_zones() -> set[str]:
-    import zoneinfo
-
-    return zoneinfo.available_timezones()
+_time_zones = functools.cache(zoneinfo.available_timezones)
 
 
 def _time_zone(zone: Field) -> None:

@@ -1,5 +1,7 @@
 """Ingresses, their classes, and network policies."""
 
+import ipaddress
+
 from gitops_check.kubernetes import formats
 from gitops_check.kubernetes.formats import Format, pattern
 from gitops_check.kubernetes.kinds.checks import (
@@ -117,8 +119,6 @@ INGRESS_CLASS = fields(
 
 
 def _exceptions_are_inside(block: Field) -> None:
-    import ipaddress
-
     for exception in () if has_problem(block) else block["except"]:
         try:
             outer, inner = (ipaddress.ip_network(field.text, strict=False) for field in (block["cidr"], exception))

@@ -21,6 +21,8 @@ _KEYWORDS |= {"import", "let", "loop", "package", "namespace", "return", "var", 
 _TIME_FORMATS = ("date", "date-time", "duration")
 _TIME_FUNCTIONS = re.compile(r"\b(duration|timestamp|string|type)\(")
 _MESSAGE_CHARACTERS = 300
+# The library returns an error as its text.
+_ABSENT_FIELD = re.compile(r'NOT_FOUND: Key not found in map : "(\w{1,100})"')
 
 
 @functools.cache
@@ -44,12 +46,16 @@ def check_rules(value: Any, node: Node, path: FieldPath) -> Iterator[Problem]:
         source = text_at(rule, "rule")
         if converter.has_times and _TIME_FUNCTIONS.search(source):
             continue
-        if _evaluate(source, variables) is False:
+        outcome = _evaluate(source, variables)
+        # The API server also refuses an object on which a rule reads a field that is not set.
+        absent = _ABSENT_FIELD.fullmatch(outcome) if isinstance(outcome, str) and "metadata" not in source else None
+        if outcome is False or absent:
             # A messageExpression is not evaluated, since it could copy any value into the report.
             message = " ".join((text_at(rule, "message") or source).split())[:_MESSAGE_CHARACTERS]
             field = re.findall(r"\.(\w+)|\['([^']+)'\]", text_at(rule, "fieldPath"))
             where = (*path, *(plain or quoted for plain, quoted in field))
-            yield Problem(Reason.RULE_FAILED, where, f"breaks a rule of its CRD: {message}", value=kept(value))
+            hint = f"the rule reads {absent[1]}, which is not set" if absent else None
+            yield Problem(Reason.RULE_FAILED, where, f"breaks a rule of its CRD: {message}", hint, kept(value))
 
 
 class _Converter:

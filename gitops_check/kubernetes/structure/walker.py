@@ -22,6 +22,8 @@ _INT64 = 2**63
 
 
 class Dialect(Enum):
+    """What kind of schema is walked, which decides what a null and an unknown field mean."""
+
     # A Go type: null is the zero value anywhere, and unknown fields are not kept.
     BUILT_IN = auto()
     # A CRD's schema, for a value that has its defaults already. Unknown fields are kept only where it says so.
@@ -32,6 +34,8 @@ class Dialect(Enum):
 
 @dataclass
 class Walker:
+    """One walk, and the problems that it has found so far."""
+
     dialect: Dialect
     # Server-side apply refuses an unknown field and a repeated list key. Otherwise the first is dropped.
     server_side: bool = False
@@ -45,6 +49,9 @@ class Walker:
     # The whole objects inside a custom resource.
     embedded: list[tuple[Json, FieldPath]] = field(default_factory=list)
 
+    # How many of the values that the walk is inside keep unknown fields.
+    _open_maps: int = 0
+
     def walk(self, value: Any, node: Node, path: FieldPath = ()) -> None:
         if value is None and (node.nullable or self.dialect is Dialect.BUILT_IN):
             return
@@ -52,10 +59,12 @@ class Walker:
             secret = self.secret and path[:1] != ("metadata",)
             self.problems.append(wrong_type(path, value, node.types, secret=secret))
             return
+        self._open_maps += node.keeps_unknown
         if type(value) is dict:
             self._walk_map(value, node, path)
         elif type(value) is list:
             self._walk_list(value, node, path)
+        self._open_maps -= node.keeps_unknown
         if node.constrained:
             if self.dialect is not Dialect.BUILT_IN:
                 self.problems += check_constraints(value, node, path, self._problems_under)
@@ -114,7 +123,8 @@ class Walker:
         if node.keeps_unknown or not node.types or (self.dialect is Dialect.BUILT_IN and not node.properties):
             return
         # Server-side apply takes a map with no declared fields to be free-form, and leaves it to be pruned.
-        refused = self.server_side and node.properties
+        # So it does with everything below a map that keeps unknown fields.
+        refused = self.server_side and node.properties and not self._open_maps
         failure = Consequence.FAILS if self.exact else Consequence.MAY_FAIL
         self.problems.append(unknown_field(value, node, path, name, failure if refused else Consequence.DROPPED))
 

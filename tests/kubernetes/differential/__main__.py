@@ -18,15 +18,14 @@ def main():
     parser.add_argument("paths", nargs="*", type=Path, default=[OBJECTS], help="files or folders of other objects")
     parser.add_argument("--count", type=int, default=20_000, help="how many mutations")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--unknown-version", action="store_true", help="do not tell validation the server's version")
+    parser.add_argument("--unknown-version", action="store_true", help="do not tell the plugin the server's version")
     options = parser.parse_args()
     random = Random(options.seed)
     bodies = list({json.dumps(body, sort_keys=True): body for body in read_objects(*options.paths)}.values())
     with tempfile.TemporaryDirectory() as folder, Kube(folder, Server.FLAGS) as kube:
         server = Server(kube)
         comparison = Comparison(server, None if options.unknown_version else server.version)
-        comparison.install_definitions(bodies)
-        written, sound = comparison.compare_as_written(comparison.judged(bodies))
+        written, sound = comparison.compare_as_written(comparison.prepare(bodies))
         # A large CRD takes the API server a second.
         small = [body for body in sound if len(json.dumps(body)) < 30_000]
         mutated = comparison.compare(mutations(small, options.count, random), random)

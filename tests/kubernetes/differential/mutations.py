@@ -4,6 +4,7 @@ import copy
 from typing import Any, NamedTuple
 
 from gitops_check.base.failure import FieldPath, dotted
+from gitops_check.manifests.shapes import dig
 
 _ODD_TEXTS = (
     "Not Valid!",
@@ -79,13 +80,24 @@ def _misspelt(word, random):
     return word[:index] + random.choice(("", word[index] * 2)) + word[index + 1 :]
 
 
-def mutate(body, path, random):
-    """One mistake at that place."""
+def _last_name(path):
+    return next(step for step in reversed(path) if isinstance(step, str))
+
+
+def _borrowed(value, path, seen, random):
+    """What a field of the same name holds somewhere else, as when a block is copied from another manifest."""
+    other = random.choice(seen[_last_name(path), type(value)])
+    yield "value copied", other
+    for name in random.sample(list(other), min(len(other), 3)) if isinstance(other, dict) else ():
+        if name not in value:
+            yield f"{name} copied in", value | {name: other[name]}
+
+
+def mutate(body, path, seen, random):
+    """One mistake at that place. `seen` has the values of all objects, by their field's name and their type."""
     body = copy.deepcopy(body)
-    holder, key = body, path[-1]
-    for step in path[:-1]:
-        holder = holder[step]
-    choices = [*_values(holder[key], random), ("removed", None)]
+    holder, key = dig(body, *path[:-1]), path[-1]
+    choices = [*_values(holder[key], random), *_borrowed(holder[key], path, seen, random), ("removed", None)]
     if key and isinstance(key, str):
         choices.append(
             ("field misspelt", random.choice((_misspelt(key, random), key[0].swapcase() + key[1:], f"{key} x")))
@@ -102,15 +114,16 @@ def mutate(body, path, random):
 
 def mutations(bodies, count, random):
     """Each kind gets its share by the square root of how many different places its objects have."""
-    by_kind = {}
+    by_kind, seen = {}, {}
     for body in bodies:
         for path in places(body):
             shape = tuple(step for step in path if isinstance(step, str))
             by_kind.setdefault(body["kind"], {}).setdefault(shape, []).append((body, path))
+            seen.setdefault((shape[-1], type(value := dig(body, *path))), []).append(value)
     kinds = [list(shapes.values()) for shapes in by_kind.values()]
     weights = [min(len(shapes), 1000) ** 0.5 for shapes in kinds]
     while count:
-        mutation = mutate(*random.choice(random.choice(random.choices(kinds, weights)[0])), random)
+        mutation = mutate(*random.choice(random.choice(random.choices(kinds, weights)[0])), seen, random)
         # An object with no name is another rule's affair, and cannot be applied server-side at all.
         if mutation.body["metadata"].get("name") and isinstance(mutation.body["metadata"]["name"], str):
             count -= 1
