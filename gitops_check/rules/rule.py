@@ -1,6 +1,7 @@
 """A rule's name and its entry in the manual."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Unpack
 
 from gitops_check.base.findings import Severity
@@ -18,6 +19,11 @@ class Rule:
     remedy: str
     # It protects other Applications, so by default the `ignore` annotation cannot switch it off.
     ownership: bool = False
+
+    @property
+    def example(self) -> str:
+        """As a diff from files that have the fault to files that do not. tests/check/test_examples.py runs both."""
+        return (Path(__file__).with_name("examples") / f"{self.name}.diff").read_text(encoding="utf-8")
 
     def fault(
         self, message: str, hint: str | None = None, severity: Severity | None = None, **details: Unpack[Details]

@@ -18,6 +18,15 @@ _INTRODUCTION = """\
 
 An error means that Argo CD would fail, or that two Applications would fight. A rule that could not be decided is
 reported as unverified, under the same name. The [configuration](configuration.md) can change a rule's severity.
+
+In each example, the lines marked `-` fail and those marked `+` are the fix. The examples leave out what does not
+matter. Unless one says otherwise:
+
+- The command is `kubectl gitops-check --local apps`, in a checkout of `https://git.example.com/shop/deploy.git`.
+- A file in `apps/` is an Application with the file's name, and `apps/web.yaml` is one. It is in project `default`, and
+  deploys the folder `web` to the namespace `shop`. `web/settings.yaml` is a ConfigMap named `web`.
+- An AppProject permits everything.
+- A file that is said to be on main is the version before the change. A `+` line there must be merged first.
 """
 
 
@@ -40,6 +49,9 @@ def _text(chosen: Sequence[Rule], paint: Painter) -> Iterator[str]:
     for rule in chosen:
         yield f"{paint(rule.name, 'bold')} ({paint(rule.severity, COLOURS[rule.severity])})"
         yield from (f"{_wrapped(text, 80)}\n" for text in (rule.summary, rule.explanation, f"Fix: {rule.remedy}"))
+        yield "Example, in which the lines marked - fail and those marked + are the fix:\n"
+        yield from (paint(f"  {line}", {"-": "red", "+": "green"}.get(line[0])) for line in rule.example.splitlines())
+        yield ""
 
 
 def _markdown(chosen: Sequence[Rule]) -> Iterator[str]:
@@ -48,6 +60,7 @@ def _markdown(chosen: Sequence[Rule]) -> Iterator[str]:
         yield from (f"| [`{rule.name}`](#{rule.name}) | {rule.severity} | {rule.summary} |" for rule in RULES.values())
     for rule in chosen or RULES.values():
         yield f"\n## {rule.name}\n\n{_wrapped(rule.explanation, 120)}\n\n{_wrapped(f'**Fix:** {rule.remedy}', 120)}"
+        yield f"\n```diff\n{rule.example}```"
 
 
 def _wrapped(text: str, width: int) -> str:
