@@ -1,9 +1,8 @@
 """Sync options, hook types and waves, as Argo CD reads them. It compares exact words, and passes over any other."""
 
-from typing import Any
-
 from gitops_check.argocd.application import Application
 from gitops_check.kubernetes.problems import Mode
+from gitops_check.kubernetes.structure.defaults import without_nulls
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import Json
 
@@ -41,13 +40,7 @@ def as_stored(manifest: Manifest, parent: Application) -> Json:
     """A child as its parent's sync leaves it. Client-side apply drops nulls, even those meant to unset Helm values."""
     if apply_mode(parent, manifest) is not Mode.CLIENT_SIDE or "spec" not in manifest.body:
         return manifest.body
-    return {**manifest.body, "spec": _without_nulls(manifest.body["spec"])}
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+    return {**manifest.body, "spec": without_nulls(manifest.body["spec"])}
 
 
 def created_namespace(application: Application) -> str:

@@ -5,11 +5,13 @@ from functools import cached_property
 
 from gitops_check.argocd.secrets import IN_CLUSTER, Cluster
 from gitops_check.argocd.sync_options import created_namespace
+from gitops_check.facts.chart_values import chart_values
 from gitops_check.facts.context import Context
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.facts.schema_files import configured_crds
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import text_at
+from gitops_check.render.result import Rendered
 from gitops_check.state.applications import StoredApplication
 
 # An API group and a kind.
@@ -83,8 +85,25 @@ class Destination:
 
     @cached_property
     def unrendered(self) -> list[str]:
-        """The ids of the checked Applications that did not render and have not synced, and so may add anything."""
-        return [rendered.id for rendered in self.checked if not rendered.complete and not self._has_synced(rendered)]
+        """The ids of the checked Applications that may add anything: they are out of our reach, and have not synced."""
+        return [rendered.id for rendered in self._unknown]
+
+    def may_create_namespace(self, name: str) -> list[str]:
+        """Those of them that could hold a namespace. A published chart makes only one that it is told of."""
+        return [
+            rendered.id
+            for rendered in self._unknown
+            if any(_may_name(source, rendered, name) for source in rendered.renders if source.failure)
+        ]
+
+    @cached_property
+    def _unknown(self) -> list[RenderedApplication]:
+        return [
+            rendered
+            for rendered in self.checked
+            if any(source.failure and not source.failure.certain for source in rendered.renders)
+            and not self._has_synced(rendered)
+        ]
 
     @cached_property
     def new_kinds(self) -> set[Kind]:
@@ -130,6 +149,12 @@ class Destination:
 
 def defined_kind(crd: Manifest) -> Kind:
     return text_at(crd.body, "spec", "group"), text_at(crd.body, "spec", "names", "kind")
+
+
+def _may_name(source: Rendered, rendered: RenderedApplication, namespace: str) -> bool:
+    if not source.source.chart or rendered.application.destination_namespace == namespace:
+        return True
+    return any(namespace in (given.value, *given.path) for given in chart_values(source))
 
 
 def _applied_crds(applications: Iterable[RenderedApplication]) -> Iterable[Manifest]:

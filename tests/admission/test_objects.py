@@ -101,3 +101,18 @@ def test_an_application_is_warned_of_its_projects_unreadable_sync_window(kube, a
     )
     assert ask(config_map(name), project=name)[0] == [("spec-invalid", "warning")]
     assert ask(config_map(name), project=f"{name}-b")[0] == []
+
+
+@pytest.mark.parametrize(("mentions", "severity"), [(False, "error"), (True, "unverified")])
+def test_a_chart_that_is_out_of_reach_may_create_only_a_namespace_that_it_is_told_of(
+    kube, repo, name, mentions, severity
+):
+    repo.commit({"web/all.yaml": dump(config_map("a", name))})
+    values = {"namespaces": [name if mentions else "other"]}
+    chart = application(
+        f"{name}-chart", "https://127.0.0.1:1", None, chart="a", targetRevision="1.0.0", helm={"valuesObject": values}
+    )
+    broken = application(f"{name}-broken", repo.url, "nowhere")
+    assert ("namespace-missing", severity) in graded(
+        plugin(kube, manifests=[application(name, repo.url, "web"), chart, broken])
+    )

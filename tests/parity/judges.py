@@ -19,6 +19,8 @@ from gitops_check.sources.fetcher import Fetcher
 from gitops_check.state.api import Api
 from gitops_check.state.cluster import feeds
 from gitops_check.state.discovery import discover
+from gitops_check.state.namespaces import LiveNamespaces
+from gitops_check.state.schemas import ClusterSchemas
 from gitops_check.state.store import Store
 from tests.lab.kube import ARGO_API
 from tests.lab.objects import dump
@@ -130,7 +132,7 @@ def ask_engine(kube, folder):
     for feed in feeds("argocd"):
         for body in api.list(feed.path, feed.params):
             store.put(body)
-    store.describe(discovery=discover(api))
+    store.describe(discovery=discover(api), namespaces=LiveNamespaces(api), schemas=ClusterSchemas(api))
     cache, runner = Cache(folder), Runner(isolate=True)
     renderer = Renderer(Fetcher(cache, runner, server=True), cache, runner)
     result = StoredChecker(renderer, load_config(None), None).audit(store.instance(), store.applications.all())

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.check.support import widget_crd
 from tests.lab import objects
 from tests.lab.argocd import REFRESH, ArgoCD
 from tests.lab.kube import ARGO_API
@@ -32,6 +33,7 @@ def trial(kube, request, tmp_path_factory):
     with World(folder / "world") as world:
         kube.apply(
             objects.namespace("tenants"),
+            _odd_crd(),
             _settings("argocd-cmd-params-cm", {"application.namespaces": "tenants"}),
             _settings("argocd-tls-certs-cm", {"127.0.0.1": world.authorities}),
             _settings("argocd-ssh-known-hosts-cm", {"ssh_known_hosts": world.known_hosts}),
@@ -60,6 +62,13 @@ def trial(kube, request, tmp_path_factory):
     return lambda case: Trial(*(each.on(case["id"]) for each in instances[case["instance"]]))
 
 
+def _odd_crd():
+    """For the cases that show how free-form values are read."""
+    crd = widget_crd(**{"x-kubernetes-preserve-unknown-fields": True})
+    names = {"kind": "Odd", "plural": "odds"}
+    return objects.merged(crd, {"metadata": {"name": "odds.example.com"}, "spec": {"names": names}})
+
+
 def _settings(name, data):
     return objects.config_map(name, "argocd", data, labels=_OF_ARGOCD)
 
@@ -85,11 +94,21 @@ def _install(argocd, instance, made):
     # A client-side apply would drop the nulls in a valuesObject, which the plugin reads from the files.
     kube.kubectl("create", "-f", "-", input=objects.dump(*applications))
     judges.await_verdicts(argocd)
+    _create_namespaces(kube)
     if instance != "default":
         # Argo CD may have seen an Application before the settings.
         for app in judges.listed(kube, "applications"):
             kube.request("PATCH", _path(app), json={"metadata": {"annotations": {REFRESH: "hard"}}})
         judges.await_verdicts(argocd)
+
+
+def _create_namespaces(kube):
+    """Most cases are never synced, so that Argo CD would not notice a missing namespace."""
+    statuses = [app.get("status", {}) for app in judges.listed(kube, "applications")]
+    destinations = [app["spec"]["destination"] for app in judges.listed(kube, "applications")]
+    places = [*destinations, *(resource for status in statuses for resource in status.get("resources", ()))]
+    for name in {place.get("namespace") for place in places} - {None}:
+        kube.request("POST", "/api/v1/namespaces", json=objects.namespace(name))
 
 
 def _by_identity(bodies):

@@ -15,6 +15,7 @@ from gitops_check.facts.chart_values import ChartValue, chart_values
 from gitops_check.facts.context import Context
 from gitops_check.facts.declaration import Declaration
 from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.kubernetes.served import is_builtin_group
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.scalars import type_name
 from gitops_check.manifests.string_maps import Role, StringMap, string_maps
@@ -46,7 +47,6 @@ _PREFIX = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-
 # An operator or a plugin fills these in before Kubernetes sees them.
 PLACEHOLDER = re.compile(r"\{\{|\$[({]|^<.*>$")
 _SHAPE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
-_WORKLOAD_GROUPS = ("", "apps", "batch", "policy", "networking.k8s.io")
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class _Map:
     @property
     def read_by_kubernetes(self) -> bool:
         """What a custom resource does with a nested map is its own affair, but for the types of its values."""
-        return self.own or self.key.group in _WORKLOAD_GROUPS or self.for_namespace
+        return self.own or is_builtin_group(self.key.group) or self.for_namespace
 
     @property
     def for_namespace(self) -> bool:

@@ -50,5 +50,5 @@ def _missing(name: str, resources: list[Resource], sync: Sync) -> Fault:
         path=("spec", "destination", "namespace"),
         blame=None if is_destination else InObject(resources[0], ("metadata", "namespace")),
         wrong_value=WrongValue(name),
-        doubt=None if at_admission else may_come_from(sync.destination.unrendered),
+        doubt=None if at_admission else may_come_from(sync.destination.may_create_namespace(name)),
     )

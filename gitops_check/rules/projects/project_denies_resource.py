@@ -40,7 +40,9 @@ def check_created_namespace(sync: Sync) -> Iterator[Fault]:
     if exists and not dig(application.spec, "syncPolicy", "managedNamespaceMetadata"):
         return
     others = sync.destination.namespace_creators(key.name) - {application.id}
-    fails = exists is False and not (others or sync.destination.unrendered or sync.context.at_admission)
+    fails = exists is False and not (
+        others or sync.destination.may_create_namespace(key.name) or sync.context.at_admission
+    )
     yield DENIES_RESOURCE.fault(
         f'project "{project.name}" does not permit the kind Namespace, so CreateNamespace=true '
         + (

@@ -43,7 +43,13 @@ source:
     commonAnnotations: {raw: $ARGOCD_APP_NAME}
 files:
   web/kustomization.yml: "resources: [web.yaml]"
-  web/web.yaml: "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {a: b}}}}"
+  web/web.yaml: |
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: web}
+    spec:
+      selector: {matchLabels: {a: b}}
+      template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}
 ---
 id: kustomize-label-already-there
 about: A label that the kustomization has needs force.

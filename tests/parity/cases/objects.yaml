@@ -100,10 +100,3 @@ sync: true
 source: {}
 files:
   web/a.yaml: "<config-map a>  annotations: {argocd.argoproj.io/sync-options: 'Replace=true,ServerSideApply=true'}\ndate: {}"
----
-id: object-namespace-missing
-about: An object names a namespace that nothing creates.
-errors: [namespace-missing]
-sync: true
-source: {}
-files: {web/a.yaml: "<config-map a>  namespace: nowhere"}
