@@ -11,7 +11,7 @@ from gitops_check.base.findings import Edit, Finding
 from gitops_check.base.text import BYTE_ORDER_MARK, encoding_of
 from gitops_check.manifests.lines import LINE_BREAK
 from gitops_check_plugin.cli.errors import CannotRun
-from gitops_check_plugin.cli.terminal import printable
+from gitops_check_plugin.cli.terminal import printable, printable_lines
 from gitops_check_plugin.reports.excerpt import censored
 
 _CONTEXT = 3
@@ -57,7 +57,7 @@ class Patch:
 
 
 def _escaped(line: str) -> str:
-    return "\t".join(map(printable, line.split("\t")))
+    return "\t".join(printable_lines(part)[0] for part in line.split("\t"))
 
 
 def patches(findings: Iterable[Finding]) -> list[Patch]:

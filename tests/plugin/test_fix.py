@@ -94,3 +94,17 @@ def test_diff_prints_nothing_that_steers_a_terminal_or_a_runner(repo, cli, line)
     assert '+    owner: "123456"' in shown
     assert "\u202e" not in shown
     assert "##[" not in shown
+
+
+def test_diff_leaves_out_context_that_a_runner_would_take_for_a_command(repo, cli):
+    repo.write({MAP: BAD_LABEL + "data:\n  script: |\n    ::error::forged\n"})
+    shown = cli("--local", "--offline", "--diff", "apps").out
+    assert '+    owner: "123456"' in shown
+    assert "forged" not in shown
+
+
+def test_fix_keeps_to_the_applications_that_a_filter_chooses(repo, check):
+    other = BAD_LABEL.replace("web", "db")
+    repo.write({MAP: BAD_LABEL, "apps/db.yaml": app("db"), "workloads/db/map.yaml": other})
+    assert check("--fix", "--application", "web", "apps").status == 0
+    assert (repo.path / "workloads/db/map.yaml").read_text() == other

@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from gitops_check_plugin.cli.progress import Progress
 from tests.lab.objects import dump
 from tests.plugin.changes import deployment, resource
 from tests.plugin.support import BAD_LABEL, CHART, app, workloads
@@ -190,3 +191,12 @@ def test_many_applications_with_one_cause_of_doubt_can_still_be_filtered(repo, c
     repo.commit({f"apps/{name}.yaml": app(name, **remote) for name in ("a", "b", "c")})
     (finding,) = check("--application", "a", "--application", "b").json["findings"]
     assert finding["applications"] == ["argocd/a", "argocd/b"]
+
+
+@pytest.mark.parametrize(("words", "announced"), [(["--local"], False), ([], True)])
+def test_a_search_for_a_cluster_is_announced_only_if_there_is_one(repo, cli, monkeypatch, words, announced):
+    tasks = []
+    monkeypatch.setattr(Progress, "start", lambda self, task: tasks.append(task))
+    repo.commit(workloads("web") | {"apps/web.yaml": app("web")})
+    assert cli("--offline", *words).status == 0
+    assert ("looking for a cluster" in tasks) == announced

@@ -9,6 +9,7 @@ from gitops_check_plugin.cli.progress import Progress
 from gitops_check_plugin.cli.terminal import Painter, count, say
 from gitops_check_plugin.reports.assembly import assemble
 from gitops_check_plugin.reports.comparison import changes_of
+from gitops_check_plugin.reports.filters import narrowed
 from gitops_check_plugin.reports.output import publish
 from gitops_check_plugin.reports.report import Report
 from gitops_check_plugin.roots.planning import require_paths
@@ -33,7 +34,7 @@ def run(options: Options) -> int:
         report = _report(Workspace(options, known.instance, progress), known, stdin)
         fixed = []
         for _ in range(_FIX_ROUNDS if options.fix and not options.diff else 0):
-            if not (patches := _patches(report)):
+            if not (patches := _patches(narrowed(report, options))):
                 break
             for patch in patches:
                 patch.apply()
@@ -69,10 +70,11 @@ def _show_diff(report: Report, options: Options) -> int:
     """The patch takes the place of the text report, so that it can be piped to `git apply`."""
     in_place = [output for output in options.output if output.file is None and output.format == "text"]
     stream = sys.stdout if in_place or all(output.file for output in options.output) else sys.stderr
-    paint, patches = Painter(stream), _patches(report)
+    chosen = narrowed(report, options)
+    paint, patches = Painter(stream), _patches(chosen)
     for line in (line for patch in patches for line in patch.diff()):
         colour = {"+": "green", "-": "red", "@": "cyan"}.get(line[0])
         stream.write(paint(line.rstrip("\r\n").expandtabs(), colour) + "\n" if stream.isatty() else line)
-    say(f"--fix would change {count(sum(patch.edits for patch in patches), 'value')}. {report.summary}")
+    say(f"--fix would change {count(sum(patch.edits for patch in patches), 'value')}. {chosen.summary}")
     options.output = [output for output in options.output if output not in in_place]
     return publish(report, options)

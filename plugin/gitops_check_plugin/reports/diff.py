@@ -29,6 +29,7 @@ def _preamble(report: Report) -> Iterator[str]:
         yield from (f"  {item.what}  {item.where}" for item in section.items)
     if report.changes:
         yield overview.totals(report.changes)
+        yield from overview.left_out(report.changes)
     if folded := overview.folded(report.diff):
         yield f"{folded} -o html shows it all."
 

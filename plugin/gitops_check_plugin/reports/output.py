@@ -9,7 +9,6 @@ from typing import TextIO
 
 from gitops_check_plugin.cli.arguments import Options, Output
 from gitops_check_plugin.cli.errors import CannotRun
-from gitops_check_plugin.cli.selection import Selection
 from gitops_check_plugin.cli.terminal import say
 from gitops_check_plugin.reports.filters import narrowed
 from gitops_check_plugin.reports.formats import FORMATS
@@ -34,8 +33,7 @@ def opened(output: Output) -> Iterator[TextIO]:
 
 def publish(report: Report, options: Options) -> int:
     """Writes the report in every format, and gives the exit status."""
-    if selection := Selection(options.application, options.project, options.selector):
-        report = narrowed(report, selection)
+    report = narrowed(report, options)
     if Output("text") not in options.output:
         for note in filter(None, [*report.notes, nothing_checked(report)]):
             say(note)
