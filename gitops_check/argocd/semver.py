@@ -26,6 +26,8 @@ class Version(NamedTuple):
 
 
 class _Term(NamedTuple):
+    """One comparison in a range, such as >=1.2 or ~1.x."""
+
     operator: str
     bound: Version
     # How many of major, minor and patch are given as numbers.
@@ -56,6 +58,8 @@ class _Term(NamedTuple):
 
 
 class Constraint(NamedTuple):
+    """A range of versions. A version is in it if it meets every term of one of the alternatives that || joins."""
+
     alternatives: tuple[tuple[_Term, ...], ...]
 
     def allows(self, version: Version) -> bool:

@@ -15,6 +15,7 @@ from gitops_check.manifests.positions import locate
 from gitops_check.manifests.scalars import as_key
 from gitops_check.manifests.shapes import dig, list_at, map_at, text_at
 from gitops_check.render.credentials import for_dependencies
+from gitops_check.render.helm.archive import archive
 from gitops_check.render.job import Job
 from gitops_check.render.memory import load_file
 from gitops_check.render.output.parsing import unreadable
@@ -192,8 +193,6 @@ class Chart:
 
 def _packer(tree: Tree, folder: str, packaged: bool) -> Callable[[], bytes]:
     def pack() -> bytes:
-        from gitops_check.render.helm.archive import archive
-
         return archive(tree, folder, packaged=packaged)
 
     return pack
