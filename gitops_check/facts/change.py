@@ -1,11 +1,15 @@
 """One root before and after a change."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from gitops_check.argocd.resources import Resource
 from gitops_check.facts.checked import CheckedApplication
 from gitops_check.facts.context import Context
+from gitops_check.facts.edits import edited_files
+from gitops_check.facts.removals import Removals, is_frozen
+from gitops_check.facts.side import Side, deployed, is_out_of_sight
 from gitops_check.manifests.manifest import ResourceKey
 
 
@@ -20,12 +24,35 @@ class Move:
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
-    """The Applications on both sides, by id, and the instance as the change leaves it."""
+class Write:
+    """An object that a sync after the change creates or modifies."""
 
-    before: Mapping[str, CheckedApplication]
-    after: Mapping[str, CheckedApplication]
-    context: Context
+    owner: CheckedApplication
+    resource: Resource
+    # The object as it was, and its owner then. None if it is new.
+    old: Resource | None = None
+    old_owner: CheckedApplication | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """Both sides of a change, and what follows from their difference: what the rules about changes are given."""
+
+    old: Side
+    new: Side
+
+    @property
+    def before(self) -> Mapping[str, CheckedApplication]:
+        return self.old.applications
+
+    @property
+    def after(self) -> Mapping[str, CheckedApplication]:
+        return self.new.applications
+
+    @property
+    def context(self) -> Context:
+        """The instance as the change leaves it."""
+        return self.new.context
 
     @cached_property
     def added(self) -> list[str]:
@@ -33,29 +60,72 @@ class Change:
 
     @cached_property
     def removed(self) -> list[str]:
-        """A child also vanishes from a check when its parent fails to render, which removes nothing."""
-        return [
+        missing = (id for id in self.before if id not in self.after and id not in self.new.regrouped)
+        return [id for id in missing if id not in self.out_of_sight]
+
+    @cached_property
+    def edited(self) -> list[str]:
+        """The Applications on both sides whose spec, files or objects differ."""
+        return [id for id, new in self.after.items() if id in self.before and _differs(self.before[id], new)]
+
+    @cached_property
+    def out_of_sight(self) -> set[str]:
+        """The Applications that one side lacks only because their parent or ApplicationSet did not render there."""
+        return {
             id
-            for id, old in self.before.items()
-            if id not in self.after
-            and all(self.after[parent].complete for parent in old.parents if parent in self.after)
-        ]
+            for own, other in ((self.old, self.new), (self.new, self.old))
+            for id, checked in own.applications.items()
+            if id not in other.applications and id not in other.regrouped and is_out_of_sight(checked, own, other)
+        }
+
+    @cached_property
+    def unrendered(self) -> set[str]:
+        """The Applications that the change reaches, and whose objects are not known on one side or the other."""
+        reached = (*self.added, *self.removed, *self.edited)
+        sides = ((id, side.get(id)) for id in reached for side in (self.before, self.after))
+        return self.out_of_sight | {id for id, checked in sides if checked and not checked.complete}
+
+    @cached_property
+    def removals(self) -> Removals:
+        return Removals(self.old, self.new)
+
+    @cached_property
+    def writes(self) -> list[Write]:
+        known = (id for id in (*self.added, *self.edited) if id not in self.unrendered)
+        return [write for id in known if id not in self.removals.gone_for_good for write in self._writes_of(id)]
 
     def moves_from(self, id: str) -> list[Move]:
         """The resources that an Application of the old side gives up to others."""
-        old = self.before[id]
+        old, new = self.before[id], self.after.get(id)
+        if new and not new.complete:
+            return []
+        kept = set(new.resources) if new and new.cluster == old.cluster else set()
         return [
-            Move(key, old.cluster, id, self._new_owners[old.cluster, key])
+            Move(key, old.cluster, id, heir.id)
             for key in old.resources
-            if (old.cluster, key) in self._new_owners and self._lets_go(old, key)
+            if key not in kept and (heir := self.removals.heir((old.cluster, key))) and heir.id != id
         ]
 
-    @cached_property
-    def _new_owners(self) -> dict[tuple[str, ResourceKey], str]:
-        return {(new.cluster, key): new.id for new in self.after.values() for key in new.resources}
+    def _writes_of(self, id: str) -> Iterator[Write]:
+        old, new = self.before.get(id), self.after[id]
+        if old and is_frozen(old, new, self.new):
+            return
+        for key, resource in deployed(new).items():
+            owners = self.old.owners.get((new.cluster, key), ())
+            old_owner = old if old in owners else next(iter(owners), None)
+            was = old_owner and old_owner.rendered.by_key[key]
+            if not was or was.fate == "skipped":
+                yield Write(new, resource)
+            elif was.manifest.digest != resource.manifest.digest:
+                yield Write(new, resource, was, old_owner)
 
-    def _lets_go(self, old: CheckedApplication, key: ResourceKey) -> bool:
-        if not (new := self.after.get(old.id)):
-            return True
-        resource = new.rendered.by_key.get(key)
-        return new.complete and (new.cluster != old.cluster or not (resource and resource.listed))
+
+def _differs(old: CheckedApplication, new: CheckedApplication) -> bool:
+    if (old.application.spec, _outcome(old)) != (new.application.spec, _outcome(new)):
+        return True
+    return bool(edited_files(old.renders, new.renders))
+
+
+def _outcome(checked: CheckedApplication) -> object:
+    failures = [source.failure and (source.failure.reason, source.failure.facts) for source in checked.renders]
+    return checked.cluster, checked.resources, failures, [source.digest for source in checked.renders]

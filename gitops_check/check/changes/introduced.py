@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from gitops_check.base.failure import FieldPath
 from gitops_check.base.findings import Finding
 from gitops_check.check.result import Result
+from gitops_check.facts.change import Change
 from gitops_check.facts.checked import CheckedApplication
+from gitops_check.facts.edits import edited_files
 from gitops_check.manifests.shapes import dig
 from gitops_check.render.result import Rendered
 from gitops_check.rules.sources.failures import ENDS_RENDER
@@ -34,6 +36,22 @@ def introduced(before: Result, after: Result) -> list[Finding]:
         for finding in after.findings
         if not known.issuperset(_parts(finding, as_error=finding.severity == "error")) and not is_uncovered(finding)
     ]
+
+
+def left_unverified(change: Change, after: Result) -> list[Finding]:
+    """What is unverified about something that the change edits. The base had it too, but about other content."""
+    edited: set[str | None] = {id for id in change.edited if not change.after[id].complete}
+    for id, now in change.new.sets.items():
+        if (
+            (was := change.old.sets.get(id))
+            and not now.complete
+            and was.origin.manifest.body != now.origin.manifest.body
+        ):
+            edited.add(id)
+    entries = [[rendered for rendered in side.entry_renders if rendered.failure] for side in (change.old, change.new)]
+    if edited_files(*entries):
+        edited.add(None)
+    return [finding for finding in after.findings if finding.severity == "unverified" and finding.application in edited]
 
 
 def _parts(finding: Finding, *, as_error: bool) -> Iterable[tuple[object, ...]]:

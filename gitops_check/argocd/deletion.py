@@ -1,0 +1,70 @@
+"""What Argo CD deletes when an object leaves its Application, and when an Application or ApplicationSet goes."""
+
+import re
+
+from gitops_check.argocd.application import Application
+from gitops_check.argocd.resources import Resource
+from gitops_check.argocd.settings import Settings
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.shapes import Json, text_at
+
+SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+_HOOK_POLICIES = {
+    "argocd.argoproj.io/hook-delete-policy": {"BeforeHookCreation": False, "HookSucceeded": False, "HookFailed": True},
+    "helm.sh/hook-delete-policy": {"before-hook-creation": False, "hook-succeeded": False, "hook-failed": True},
+}
+
+
+def is_tracked(resource: Resource) -> bool:
+    """Argo CD deletes only what carries its marker. It puts none on a CRD, unless the manifest names a namespace."""
+    return resource.key.kind != "CustomResourceDefinition" or bool(resource.manifest.namespace)
+
+
+def is_pruned(resource: Resource, owner: Application, argocd_version: str) -> bool:
+    """Whether the owner's next automatic sync deletes an object that it no longer renders."""
+    prunable = resource.fate == "applied" and is_tracked(resource)
+    return prunable and owner.prunes and not owner.paused and _option("Prune", resource, owner, argocd_version)
+
+
+def is_deleted_with(resource: Resource, owner: Application, argocd_version: str) -> bool:
+    """Whether deleting the owner deletes the object."""
+    return owner.cascades and not resource.survives_deletion and _option("Delete", resource, owner, argocd_version)
+
+
+def annotation_words(manifest: Manifest, name: str) -> list[str]:
+    return [word.strip() for word in text_at(manifest.annotations, name).split(",")]
+
+
+def _option(name: str, resource: Resource, owner: Application, argocd_version: str) -> bool:
+    """False if Prune=false or Delete=false applies. From 3.4 on, the Application's options are the objects' default."""
+    options = annotation_words(resource.manifest, SYNC_OPTIONS)
+    if not re.match(r"v?(2\.|3\.[0-3]\b)", argocd_version):
+        options += owner.sync_options
+    return next((option for option in options if option.startswith(f"{name}=")), "") != f"{name}=false"
+
+
+def is_made_anew(hook: Manifest) -> bool:
+    """A hook is deleted before or after it runs, unless its only policy is to be deleted when it fails."""
+    stays = [
+        policies[word]
+        for name, policies in _HOOK_POLICIES.items()
+        for word in annotation_words(hook, name)
+        if word in policies
+    ]
+    return not (stays and all(stays))
+
+
+def prune_wave(manifest: Manifest) -> int:
+    """Deletions go from the highest wave to the lowest, and each wave waits for the one before."""
+    for name in ("argocd.argoproj.io/sync-wave", "helm.sh/hook-weight"):
+        if re.fullmatch(r"[-+]?[0-9]{1,18}", wave := text_at(manifest.annotations, name)):
+            return int(wave)
+    return 0
+
+
+def set_may(action: str, application_set: Json, settings: Settings) -> bool:
+    """Whether an ApplicationSet may "update" or "delete" its Applications."""
+    policy = settings.data.get("applicationsetcontroller.policy", "")
+    if settings.flag("applicationsetcontroller.enable.policy.override", not policy):
+        policy = text_at(application_set, "spec", "syncPolicy", "applicationsSync") or policy
+    return not policy.startswith("create-") or policy == f"create-{action}"

@@ -1,0 +1,85 @@
+"""One root on one side of a change."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gitops_check.argocd.application import GROUP
+from gitops_check.argocd.resources import Resource
+from gitops_check.facts.checked import CheckedApplication, CheckedSet
+from gitops_check.facts.context import Context
+from gitops_check.facts.edits import Line
+from gitops_check.facts.files import shown
+from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.render.result import Rendered
+
+# A cluster's id and an object's key there.
+Address = tuple[str, ResourceKey]
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """The Applications and ApplicationSets of a root, by id, before a change or after it."""
+
+    context: Context
+    applications: Mapping[str, CheckedApplication]
+    sets: Mapping[str, CheckedSet] = field(default_factory=dict)
+    entry_renders: Sequence[Rendered] = ()
+    # An entry point that could be read on the other side cannot be read on this one.
+    has_broken_entry: bool = False
+    # The ids of the other side's Applications and sets that are still declared, but now count among another root's.
+    regrouped: frozenset[str] = frozenset()
+
+    @cached_property
+    def owners(self) -> dict[Address, list[CheckedApplication]]:
+        found: dict[Address, list[CheckedApplication]] = {}
+        for checked in self.applications.values():
+            for key in checked.rendered.by_key:
+                found.setdefault((checked.cluster, key), []).append(checked)
+        return found
+
+    def appliers(self, key: ResourceKey) -> list[CheckedApplication]:
+        """The Applications that render one of Argo CD's own objects, such as a project or an ApplicationSet."""
+        return [checked for home in sorted(self.context.home) for checked in self.owners.get((home, key), ())]
+
+
+def deployed(checked: CheckedApplication) -> dict[ResourceKey, Resource]:
+    """What a sync applies, hooks included."""
+    return {key: resource for key, resource in checked.rendered.by_key.items() if resource.fate != "skipped"}
+
+
+def set_key(id: str) -> ResourceKey:
+    return ResourceKey(GROUP, "ApplicationSet", *id.partition("/")[::2])
+
+
+def is_out_of_sight(checked: CheckedApplication, own: Side, other: Side) -> bool:
+    """Whether an Application is missing from the other side only because what makes it did not render there."""
+    pending, seen = [checked], {checked.id}
+    for current in pending:
+        parents = [own.applications[id] for id in current.parents if id != current.id and id in own.applications]
+        if set_id := current.application_set:
+            if set_id in other.sets:
+                if not other.sets[set_id].complete:
+                    return True
+                continue
+            parents = own.appliers(set_key(set_id))
+        if not parents and other.has_broken_entry:
+            return True
+        for parent in parents:
+            if counterpart := other.applications.get(parent.id):
+                if not counterpart.complete:
+                    return True
+            elif parent.id not in seen:
+                seen.add(parent.id)
+                pending.append(parent)
+    return False
+
+
+def written_at(key: ResourceKey, side: Side) -> Line | None:
+    """Where the files hold one of the objects that describe the instance, if they hold it in a file of its own."""
+    for parent in side.appliers(key):
+        resource = parent.rendered.by_key[key]
+        tree, manifest = parent.renders[resource.source].tree, resource.manifest
+        return Line(shown(tree, manifest.file), manifest.line) if tree and tree.local and manifest.file else None
+    entry = side.context.instance.objects.get(key)
+    return Line(entry.file, entry.line) if entry and entry.file and entry.line else None

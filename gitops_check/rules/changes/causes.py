@@ -1,0 +1,78 @@
+"""Finds the edit that a fault of a change comes from."""
+
+import posixpath
+from collections.abc import Sequence
+from typing import Any
+
+from gitops_check.argocd.secrets import SECRET_TYPE, cluster_of
+from gitops_check.base.failure import FieldPath
+from gitops_check.facts.change import Change
+from gitops_check.facts.checked import CheckedApplication
+from gitops_check.facts.declaration import Origin
+from gitops_check.facts.edits import Line, edited_files, likeliest_line
+from gitops_check.facts.removals import How, Trigger
+from gitops_check.facts.side import written_at
+from gitops_check.manifests.manifest import Manifest
+from gitops_check.rules.fault import Details, InFile
+
+_WHAT_IS_DEPLOYED = ("source", "sources", "sourceHydrator", "destination")
+
+
+def in_application(
+    old: CheckedApplication, new: CheckedApplication, manifest: Manifest | None = None, words: Sequence[str] = ()
+) -> Details:
+    """The edit to an object's own file, or else to the Application's spec, or else to another file that it reads."""
+    files = edited_files(old.renders, new.renders)
+    if own := [file for file in files if manifest and file.path == manifest.file]:
+        files = own
+    elif old.application.fingerprint != new.application.fingerprint:
+        was, now = ({name: side.application.spec.get(name) for name in _WHAT_IS_DEPLOYED} for side in (old, new))
+        return {"path": ("spec", *_first_difference(was, now))}
+    return _at(likeliest_line([file.contents for file in files], words)) or {"path": new.renders[0].source.field}
+
+
+def of_trigger(trigger: Trigger, change: Change) -> Details:
+    """Where it is empty, the fault is shown where the Application that it is reported for was written."""
+    manifest = trigger.manifest
+    words = (trigger.key.name, trigger.key.kind, posixpath.basename(manifest.file or ""))
+    if trigger.how is How.NOT_RENDERED:
+        return in_application(change.before[trigger.holder], change.after[trigger.holder], manifest, words)
+    if trigger.how is How.NOT_GENERATED:
+        return _at(_in_generator(change.before[f"{trigger.key.namespace}/{trigger.key.name}"], trigger.holder, change))
+    files = edited_files(change.old.entry_renders, change.new.entry_renders)
+    return {} if manifest.line else _at(likeliest_line([file.contents for file in files], words))
+
+
+def _in_generator(old: CheckedApplication, set_id: str, change: Change) -> Line | None:
+    """The edit to the ApplicationSet, or else to the cluster's Secret, or else the folder that has gone."""
+    was, now = change.old.sets.get(set_id), change.new.sets[set_id]
+    if was and was.origin.manifest.body != now.origin.manifest.body:
+        return likeliest_line(_edited(was.origin, now.origin), old.application.name.split("-"))
+    for key, secret in change.old.context.instance.objects.items():
+        if secret.labels.get(SECRET_TYPE) == "cluster" and cluster_of(secret).id == old.cluster:
+            later = change.context.instance.objects.get(key)
+            if not later or later.body != secret.body:
+                return written_at(key, change.new) if later else written_at(key, change.old)
+    return None
+
+
+def _edited(old: Origin, new: Origin) -> list[tuple[str, bytes, bytes]]:
+    if old.rendered and new.rendered:
+        files = edited_files([old.rendered], [new.rendered])
+        return [file.contents for file in sorted(files, key=lambda file: file.path != new.manifest.file)]
+    return [(new.manifest.file, old.data, new.data)] if new.manifest.file and old.data and new.data else []
+
+
+def _at(line: Line | None) -> Details:
+    return {"blame": InFile(*line)} if line else {}
+
+
+def _first_difference(old: Any, new: Any) -> FieldPath:
+    """As deep as the new value goes."""
+    steps: Sequence[str | int] = ()
+    if isinstance(old, dict) and isinstance(new, dict):
+        steps = [name for name, value in new.items() if value is not None and value != old.get(name)]
+        old = dict.fromkeys(new) | old
+    elif isinstance(old, list) and isinstance(new, list):
+        steps = [index for index, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]]
+    return (steps[0], *_first_difference(old[steps[0]], new[steps[0]])) if steps else ()

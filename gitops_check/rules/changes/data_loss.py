@@ -1,0 +1,136 @@
+"""A change that makes Argo CD delete something that holds data."""
+
+from collections.abc import Iterator, Sequence
+
+from gitops_check.argocd.deletion import SYNC_OPTIONS
+from gitops_check.argocd.resources import Resource
+from gitops_check.base.wording import listing
+from gitops_check.facts.change import Change
+from gitops_check.facts.config import Config
+from gitops_check.facts.removals import How, Removal, Trigger
+from gitops_check.manifests.shapes import dig, text_at
+from gitops_check.rules.changes.causes import of_trigger
+from gitops_check.rules.fault import Details, Fault
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import CHANGE
+
+DATA_LOSS = Rule(
+    "data-loss",
+    "warning",
+    "A change makes Argo CD delete something that holds data.",
+    "That is a PersistentVolumeClaim, PersistentVolume, Namespace or CRD, a StatefulSet that deletes its claims, or a "
+    "kind listed under dataKinds in the configuration. It is pruned, or it goes with an Application that has the "
+    "resources finalizer. An object that moves to another Application is deleted too, if the old owner syncs first.",
+    f"To keep it, first commit the annotation {SYNC_OPTIONS}: Prune=false,Delete=false on it and let that sync.",
+)
+
+_DATA_KINDS = {
+    ("", "PersistentVolumeClaim"),
+    ("", "PersistentVolume"),
+    ("", "Namespace"),
+    ("apiextensions.k8s.io", "CustomResourceDefinition"),
+}
+
+
+@CHANGE.check
+def check_deletions(change: Change) -> Iterator[Fault]:
+    """The objects that one edit deletes make one fault."""
+    causes: dict[Trigger, Details] = {}
+    groups: dict[object, list[Removal]] = {}
+    for address, removal in change.removals.objects.items():
+        if removal.deleted and holds_data(removal.resource, change.context.config):
+            trigger = removal.trigger
+            if trigger not in causes:
+                causes[trigger] = of_trigger(trigger, change)
+            place = tuple(causes[trigger].values()) or trigger
+            returns = bool(change.removals.heir(address))
+            groups.setdefault((trigger.holder, place, _is_direct(removal), returns), []).append(removal)
+    for removals in groups.values():
+        yield _fault(removals, causes[removals[0].trigger], change)
+
+
+@CHANGE.check
+def check_unrendered_deletions(change: Change) -> Iterator[Fault]:
+    for id, trigger in change.removals.applications.items():
+        old = change.before[id]
+        if old.application.cascades and not old.complete:
+            cause = "a deleted Application could not be rendered, so what its finalizer deletes is not known"
+            yield DATA_LOSS.fault(
+                f"the finalizer of Application {id} will delete all that it has deployed, which could not be rendered",
+                f"look at its objects with: argocd app resources {id}",
+                "unverified",
+                **_reported_for(id, trigger, of_trigger(trigger, change))
+                | {"subject": id, "reason": "unrendered", "cause": cause},
+            )
+
+
+def holds_data(resource: Resource, config: Config) -> bool:
+    kind = resource.key[:2]
+    if kind == ("apps", "StatefulSet") and kind not in config.data_kinds:
+        spec = dig(resource.manifest.whole(), "spec")
+        policy = text_at(spec, "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+        return policy == "Delete" and bool(dig(spec, "volumeClaimTemplates"))
+    return kind in _DATA_KINDS or kind in config.data_kinds
+
+
+def described(resource: Resource) -> str:
+    """With what is at stake."""
+    key = resource.key
+    if key.kind in ("PersistentVolumeClaim", "PersistentVolume"):
+        spec = dig(resource.manifest.whole(), "spec")
+        size = text_at(spec, "resources", "requests", "storage") or text_at(spec, "capacity", "storage")
+        return f"{key.title} ({size})" if size else key.title
+    contents = {
+        "Namespace": "all that is in it",
+        "CustomResourceDefinition": "its objects",
+        "StatefulSet": "its claims",
+    }
+    return f"{key.title} (with {contents[key.kind]})" if key.kind in contents else key.title
+
+
+def _is_direct(removal: Removal) -> bool:
+    """It is pruned, and not deleted with its Application."""
+    return removal.trigger.key == removal.resource.key
+
+
+def _fault(removals: Sequence[Removal], cause: Details, change: Change) -> Fault:
+    first = removals[0]
+    names = list(dict.fromkeys(described(removal.resource) for removal in removals))
+    them = "it" if len(removals) == 1 else "them"
+    if heir := change.removals.heir((first.owner.cluster, first.resource.key)):
+        fate = f"may be deleted before Application {heir.id} makes {them} anew"
+    else:
+        fate = "will be deleted"
+    option = "Prune=false" if _is_direct(first) else "Delete=false"
+    hint = f"to keep {them}, first commit the annotation {SYNC_OPTIONS}: {option} on {them} and let that sync"
+    subject, *more = dict.fromkeys(sorted(str(removal.resource.key) for removal in removals))
+    return DATA_LOSS.fault(
+        f"{listing(names, 5)} {fate}: {_why(removals, them)}",
+        hint,
+        **_reported_for(first.owner.id, first.trigger, cause) | {"subject": subject, "more_subjects": tuple(more)},
+    )
+
+
+def _reported_for(owner: str, trigger: Trigger, cause: Details) -> Details:
+    """A field of a spec can only be shown in its own Application, and so can a declaration that has gone."""
+    if "path" in cause:
+        owner = trigger.holder
+    elif not cause and trigger.key.kind == "Application":
+        owner = f"{trigger.key.namespace}/{trigger.key.name}"
+    return cause | {"application": owner}
+
+
+def _why(removals: Sequence[Removal], them: str) -> str:
+    trigger = removals[0].trigger
+    if _is_direct(removals[0]):
+        return f"Application {trigger.holder} no longer renders {them}, and it prunes"
+    leaving = listing(list(dict.fromkeys(removal.trigger.key.title for removal in removals)))
+    start = {
+        How.NOT_RENDERED: f"Application {trigger.holder} prunes {leaving}",
+        How.NOT_GENERATED: f"ApplicationSet {trigger.holder} no longer generates {leaving}",
+        How.NOT_DECLARED: f"the change removes {leaving}",
+    }[trigger.how]
+    owners = list(dict.fromkeys(removal.owner.id for removal in removals))
+    if len(owners) == 1 and removals[0].owner.application.key == trigger.key:
+        return f"{start}, which has the resources finalizer"
+    return f"{start}, and the resources finalizer is on {listing(owners)}"

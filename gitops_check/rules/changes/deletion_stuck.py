@@ -1,0 +1,75 @@
+"""A project that is deleted while an Application's finalizer still needs it."""
+
+from collections.abc import Iterator
+
+from gitops_check.argocd.application import FINALIZER, GROUP, Application
+from gitops_check.argocd.deletion import SYNC_OPTIONS, annotation_words, prune_wave
+from gitops_check.base.wording import listing
+from gitops_check.facts.change import Change
+from gitops_check.facts.removals import How, Removal, Trigger
+from gitops_check.facts.side import written_at
+from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.rules.fault import Fault, InFile
+from gitops_check.rules.rule import Rule
+from gitops_check.rules.stages import CHANGE
+
+DELETION_STUCK = Rule(
+    "deletion-stuck",
+    "error",
+    "A project is removed together with one of its Applications that has the resources finalizer.",
+    "Argo CD needs the project to delete the Application's objects. With the project gone, the Application stays "
+    "terminating and its parent's sync never ends. At admission this is a warning.",
+    "Remove the Application first, and the project in a later commit. A project that has the resources finalizer "
+    "waits for its Applications by itself.",
+)
+
+
+@CHANGE.check
+def check_projects(change: Change) -> Iterator[Fault]:
+    stuck: dict[ResourceKey, list[str]] = {}
+    for id, trigger in change.removals.applications.items():
+        application = change.before[id].application
+        key = ResourceKey(GROUP, "AppProject", change.old.context.instance.namespace, application.project)
+        if application.cascades and _goes_too_early(key, id, trigger, change):
+            stuck.setdefault(key, []).append(id)
+    for key, ids in stuck.items():
+        place = written_at(key, change.old)
+        yield DELETION_STUCK.fault(
+            f'project "{key.name}" is removed together with Application {listing(ids)}, whose finalizer needs it: '
+            "the deletion will hang",
+            f"remove the project in a later commit, or first give it the finalizer {FINALIZER}",
+            "warning" if change.context.at_admission else "error",
+            subject=key.name,
+            application=ids[0],
+            blame=InFile(place.file) if place else None,
+        )
+
+
+def _goes_too_early(key: ResourceKey, id: str, trigger: Trigger, change: Change) -> bool:
+    project = change.old.context.instance.objects.get(key)
+    if not project or Application(project.body, key.namespace).cascades:
+        return False
+    if not (parents := change.old.appliers(key)):
+        # Whatever applies the files removes it. A source that does not render may have taken it over.
+        unknowns = change.context.unknowns
+        unseen = change.new.has_broken_entry or unknowns.project(key.name) not in (None, unknowns.projects)
+        return key not in change.context.instance.objects and not unseen
+    address = parents[0].cluster, key
+    removal = change.removals.objects.get(address)
+    if not removal or not removal.deleted or change.removals.heir(address):
+        return False
+    return not _waits(removal, id, trigger, change)
+
+
+def _waits(project: Removal, id: str, trigger: Trigger, change: Change) -> bool:
+    """Whether one parent deletes both, and the project in a later wave."""
+    manifest = project.resource.manifest
+    sibling = project.owner.rendered.by_key.get(change.before[id].application.key)
+    if sibling:
+        other = sibling.manifest
+    elif trigger.how is How.NOT_RENDERED and trigger.holder == project.owner.id:
+        other = trigger.manifest
+    else:
+        return False
+    last = ["PruneLast=true" in annotation_words(found, SYNC_OPTIONS) for found in (manifest, other)]
+    return last == [True, False] or (not last[1] and prune_wave(manifest) < prune_wave(other))
