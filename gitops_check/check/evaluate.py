@@ -83,7 +83,7 @@ def _alone(screening: Screening, sync: Sync, is_error: IsError) -> Evaluated:
         return Evaluated(
             declaration, RenderedApplication.not_attempted(rendered.application, context), faults, in_objects
         )
-    if not rendered.attempted and all(fault.certain for fault in faults):
+    if not (rendered.attempted or rendered.skipped) and all(fault.certain for fault in faults):
         faults.append(not_fetched())
     return Evaluated(declaration, rendered, [*faults, *in_objects], schemaless=sync.validation.schemaless)
 

@@ -1,6 +1,7 @@
 """What the engine's calls give back."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -101,3 +102,6 @@ class Comparison:
     unrendered: tuple[str, ...]
     # How many Applications were not rendered, because the change cannot reach them. They are not in `results`.
     skipped: int = 0
+    # By root: the ids of the skipped Applications that bear on the change after all. Until a check has rendered them
+    # too, the comparison is incomplete.
+    also_reached: Mapping[str | None, frozenset[str]] = field(default_factory=dict)

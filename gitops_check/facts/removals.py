@@ -122,10 +122,15 @@ class Removals:
         )
 
     def _cascade(self, old: CheckedApplication, trigger: Trigger) -> None:
+        # A finalizer is dropped when its cluster is no longer registered.
+        destination = old.application.destination_server, old.application.destination_name
+        was, now = (side.context.instance.clusters.matching(*destination) for side in (self._before, self._after))
+        reachable = bool(now) or not was
         for resource in deployed(old).values() if old.complete else ():
             # Whether a hook is still there depends on how its last run ended.
             if resource.fate == "applied" and resource.key != old.application.key:
-                self._remove(old, resource, trigger, is_deleted_with(resource, old.application, self._version))
+                deleted = reachable and is_deleted_with(resource, old.application, self._version)
+                self._remove(old, resource, trigger, deleted)
 
     def _remove(self, owner: CheckedApplication, resource: Resource, trigger: Trigger, deleted: bool) -> None:
         key = resource.key

@@ -24,6 +24,8 @@ class RenderedApplication:
     attempted: bool
     renders: Sequence[Rendered] = ()
     resources: Sequence[Resource] = ()
+    # It was not attempted only because --only-changed found it to be out of reach.
+    skipped: bool = False
 
     @classmethod
     def of(cls, application: Application, renders: Sequence[Rendered], context: Context) -> "RenderedApplication":

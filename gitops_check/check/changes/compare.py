@@ -7,6 +7,7 @@ from gitops_check.base.findings import Finding
 from gitops_check.check.changes.faults import findings_of
 from gitops_check.check.changes.introduced import introduced, left_unverified
 from gitops_check.check.changes.objects import object_changes
+from gitops_check.check.changes.reach import also_reached
 from gitops_check.check.changes.roots import Pair, paired
 from gitops_check.check.finish.finish import reported, suppressed
 from gitops_check.check.result import Comparison, ObjectChange, Result
@@ -18,12 +19,17 @@ def compare(before: Sequence[Result], after: Sequence[Result]) -> Comparison:
     added, removed, affected, unrendered = set[str](), set[str](), set[str](), set[str]()
     moves: list[Move] = []
     objects: dict[object, ObjectChange] = {}
-    existing, roots = 0, {result.root for result in after}
+    reached: dict[str | None, frozenset[str]] = {}
+    existing, skipped, roots = 0, 0, {result.root for result in after}
     for pair in paired(before, after):
         change, result = pair.change, _with_new_findings(pair)
         # A root that has gone is reported only for what its going does.
         if result.root in roots or result.findings or result.suppressed:
-            results.append(result)
+            rendered = tuple(checked for checked in result.applications if not checked.rendered.skipped)
+            results.append(replace(result, applications=rendered))
+            skipped += len(result.applications) - len(rendered)
+        if more := also_reached(change, result.findings):
+            reached |= {root: reached.get(root, frozenset()) | more for root in (result.root, *pair.earlier_roots)}
         existing += len(set(pair.after.findings) - set(result.findings))
         added.update(change.added)
         removed.update(change.removed, change.removals.gone_for_good)
@@ -41,6 +47,8 @@ def compare(before: Sequence[Result], after: Sequence[Result]) -> Comparison:
         moves=tuple(dict.fromkeys(moves)),
         objects=tuple(objects.values()),
         unrendered=_sorted(unrendered),
+        skipped=skipped,
+        also_reached=reached,
     )
 
 

@@ -14,7 +14,8 @@ from gitops_check_plugin.reports.output import publish
 from gitops_check_plugin.reports.report import Report
 from gitops_check_plugin.roots.planning import require_paths
 from gitops_check_plugin.workspace import cluster
-from gitops_check_plugin.workspace.run import check_files, nothing_found, read_stdin
+from gitops_check_plugin.workspace.change import check_change, check_now
+from gitops_check_plugin.workspace.run import read_stdin
 from gitops_check_plugin.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -45,19 +46,13 @@ def run(options: Options) -> int:
 
 
 def _report(workspace: Workspace, known: cluster.Known, stdin: bytes) -> Report:
-    now = check_files(workspace, stdin)
-    if ref := workspace.options.base:
-        base = workspace.at(ref)
-        before = check_files(base, stdin, earlier=True)
-        if now.empty and before.empty:
-            raise nothing_found(workspace.options)
-        comparison = workspace.checker("comparing").compare(before.results, now.results)
-        report = assemble(workspace, known, comparison.results, now)
-        report.changes = changes_of(base, before.results, comparison)
-        return report
-    if now.empty:
-        raise nothing_found(workspace.options)
-    return assemble(workspace, known, now.results, now)
+    if not (ref := workspace.options.base):
+        now = check_now(workspace, stdin)
+        return assemble(workspace, known, now.results, now)
+    compared = check_change(workspace, ref, stdin)
+    report = assemble(workspace, known, compared.comparison.results, compared.after)
+    report.changes = changes_of(compared.base, compared.before.results, compared.comparison)
+    return report
 
 
 def _patches(report: Report) -> Sequence["Patch"]:

@@ -50,7 +50,7 @@ def run(options: Options) -> int:
 def _of_files(workspace: Workspace, stdin: bytes, question: Question | None) -> Iterator[Graph]:
     found = check_files(workspace, stdin)
     if found.empty:
-        raise nothing_found(workspace.options)
+        raise nothing_found(workspace)
     live = _live_nodes(workspace.instance)
     for planned, result in zip(found.plan.roots, found.results, strict=True):
         nodes = {checked.id: _checked(checked) for checked in result.applications}

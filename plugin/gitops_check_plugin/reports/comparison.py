@@ -32,11 +32,13 @@ def changes_of(base: Workspace, before: Sequence[Result], comparison: Comparison
         switched_off=list(switched_off(before, comparison.results, earlier_config)),
         edited_configuration=file if earlier_config != base.config else None,
         former=[application_entry(checked) for place, checked in old.items() if place not in new],
+        skipped=comparison.skipped,
     )
 
 
 def _applications(results: Sequence[Result]) -> _Applications:
-    return {(checked.root, checked.id): checked for result in results for checked in result.applications}
+    everyone = (checked for result in results for checked in result.applications)
+    return {(checked.root, checked.id): checked for checked in everyone if not checked.rendered.skipped}
 
 
 def _unrendered(comparison: Comparison, old: _Applications, new: _Applications) -> Iterator[Unrendered]:

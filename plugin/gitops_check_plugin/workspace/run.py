@@ -26,8 +26,12 @@ class Run:
     foreign: Sequence[str] = ()
 
     @property
+    def has_applications(self) -> bool:
+        return any(result.applications or result.application_sets for result in self.results)
+
+    @property
     def empty(self) -> bool:
-        return not any(result.applications or result.application_sets or result.findings for result in self.results)
+        return not self.has_applications and not any(result.findings for result in self.results)
 
 
 def read_stdin(options: Options) -> bytes:
@@ -46,7 +50,21 @@ def check_files(workspace: Workspace, stdin: bytes, *, earlier: bool = False) ->
     return Run(found, results, [found.roots[index].root.name or "" for index in elsewhere])
 
 
-def nothing_found(options: Options) -> CannotRun:
-    where = ", ".join("standard input" if path == "-" else path for path in options.paths) or "this folder"
-    advice = "" if options.paths else "; name their files, or list the roots in .gitops-check.yaml"
-    return CannotRun(f"no Application or ApplicationSet was found in {where}{advice}")
+def nothing_found(workspace: Workspace) -> CannotRun:
+    """It says how to check a repository that holds only what other repositories' Applications deploy."""
+    paths, checkout = workspace.options.paths, workspace.checkout
+    where = ", ".join("standard input" if path == "-" else path for path in paths) or "this folder"
+    message = f"no Application or ApplicationSet was found in {where}"
+    naming = "" if paths else "; name their files, or list the roots in .gitops-check.yaml"
+    if paths == ["-"] or workspace.options.command != "check":
+        return CannotRun(message + naming)
+    if not workspace.instance.stored:
+        return CannotRun(
+            f"{message}{naming}. If Applications that are declared elsewhere deploy these files, check those with "
+            "--context NAME, or with --snapshot FILE from kubectl gitops-check snapshot"
+        )
+    repository = f"branch {checkout.branch} of {workspace.url}" if checkout.remote_urls else "this folder"
+    return CannotRun(
+        f"{message}, and none in the cluster deploys it from {repository}; if one follows another branch or URL, "
+        "say so with --branch NAME or --repo URL=."
+    )

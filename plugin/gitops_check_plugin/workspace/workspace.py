@@ -2,13 +2,13 @@
 
 import copy
 import os
-from collections.abc import Sequence
 from dataclasses import replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import platformdirs
 
-from gitops_check.argocd.application import Source
+from gitops_check.argocd.application import Application, Source
 from gitops_check.argocd.urls import redact, repository_id
 from gitops_check.base.cache import Cache
 from gitops_check.base.process import Runner
@@ -48,6 +48,8 @@ class Workspace:
             config = replace(installed, roots=own.roots, repos=own.repos, schemas=own.schemas, plugins=own.plugins)
         self.config = replace(config, kube_version=options.kube_version or "")
         self.url = next(iter(self.checkout.remote_urls), _NO_REMOTE)
+        # For --only-changed: given a root's entry points, what says whether one of its Applications is skipped.
+        self.skips_in: Callable[[Sequence[Entry]], Callable[[Application], bool]] | None = None
         self._cache = Cache(_cache_folder(options.cache_dir))
         self._start(self._mapped())
 
@@ -77,7 +79,8 @@ class Workspace:
     def root(self, name: str, entries: Sequence[Entry]) -> Root:
         # Outside Git the folder may be all of someone's home.
         tree = self.checkout.tree if self.checkout.clone else None
-        return Root(name, tuple(entries), namespace=self.options.namespace, tree=tree, url=self.url)
+        skips = self.skips_in(entries) if self.skips_in else None
+        return Root(name, tuple(entries), namespace=self.options.namespace, tree=tree, url=self.url, skips=skips)
 
     def checker(self, task: str) -> Checker:
         """`task` is what the progress line says."""

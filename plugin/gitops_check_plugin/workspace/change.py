@@ -1,0 +1,58 @@
+"""Checks the files before and after a change, and compares the two."""
+
+from dataclasses import dataclass
+
+from gitops_check.check.result import Comparison
+from gitops_check_plugin.workspace.deployers import with_deployers
+from gitops_check_plugin.workspace.live import with_live_objects
+from gitops_check_plugin.workspace.only_changed import Selection
+from gitops_check_plugin.workspace.run import Run, check_files, nothing_found
+from gitops_check_plugin.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Compared:
+    """The workspace at the base, the checks of both sides, and their comparison."""
+
+    base: Workspace
+    before: Run
+    after: Run
+    comparison: Comparison
+
+
+def check_now(workspace: Workspace, stdin: bytes) -> Run:
+    run = check_files(workspace, stdin)
+    if not run.has_applications:
+        run = with_deployers(workspace, run)
+    run = with_live_objects(workspace, run)
+    if run.empty:
+        raise nothing_found(workspace)
+    return run
+
+
+def check_change(workspace: Workspace, ref: str, stdin: bytes) -> Compared:
+    base = workspace.at(ref)
+    selection = Selection.of(workspace, base) if workspace.options.only_changed else None
+    workspace.skips_in = base.skips_in = selection.skips_in if selection else None
+    while True:
+        compared = _compare(workspace, base, stdin)
+        if not selection or not _widen(selection, compared):
+            return compared
+
+
+def _compare(workspace: Workspace, base: Workspace, stdin: bytes) -> Compared:
+    after, before = check_files(workspace, stdin), check_files(base, stdin, earlier=True)
+    if not (after.has_applications or before.has_applications):
+        after, before = with_deployers(workspace, after), with_deployers(base, before)
+    after, before = with_live_objects(workspace, after, before), with_live_objects(base, before)
+    if after.empty and before.empty:
+        raise nothing_found(workspace)
+    return Compared(base, before, after, workspace.checker("comparing").compare(before.results, after.results))
+
+
+def _widen(selection: Selection, compared: Compared) -> bool:
+    """Adds what the comparison shows to be within reach. False if there is nothing."""
+    roots = [planned.root for run in (compared.before, compared.after) for planned in run.plan.roots]
+    reached = compared.comparison.also_reached
+    added = [selection.add(root.entries, reached[root.name]) for root in roots if root.name in reached]
+    return selection.add_for_unknown_files(entry for root in roots for entry in root.entries) or any(added)

@@ -1,0 +1,49 @@
+"""A team's own repository holds manifests and no Application, so the cluster says which Applications deploy it."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gitops_check.argocd.application import Application
+from gitops_check.check.inputs import ApplicationEntry
+from gitops_check_plugin.roots.entries import Planned
+from gitops_check_plugin.roots.names import within
+from gitops_check_plugin.workspace.run import Run
+from gitops_check_plugin.workspace.workspace import Workspace
+
+_NAME = "the Applications that deploy this repository"
+
+
+def with_deployers(workspace: Workspace, run: Run) -> Run:
+    """Adds a root of the stored Applications that read the working tree, or the part of it that the user named."""
+    if not (index := workspace.instance.stored):
+        return run
+    folders = _named_folders(workspace)
+    deployers = [stored for stored in index.all() if _deploys(stored.application, folders, workspace)]
+    deployers.sort(key=lambda stored: stored.id)
+    roots, results = list(run.plan.roots), list(run.results)
+    if entries := [ApplicationEntry(stored.application.body) for stored in deployers if not stored.redacted]:
+        roots.append(Planned(workspace.root(_NAME, entries), workspace.options.paths or ["."]))
+        results.append(workspace.check(roots[-1].root))
+    # A snapshot has left out values without which these cannot be rendered. An audit says so.
+    if redacted := [stored.id for stored in deployers if stored.redacted]:
+        results.append(workspace.checker(f"checking {_NAME}").audit(workspace.instance, redacted))
+    return replace(run, plan=replace(run.plan, roots=roots), results=results)
+
+
+def _named_folders(workspace: Workspace) -> list[str]:
+    top = workspace.checkout.root
+    paths = (Path(path).resolve() for path in workspace.options.paths or ["."] if path != "-")
+    return [_clean(path.relative_to(top).as_posix()) for path in paths if path.is_relative_to(top)]
+
+
+def _deploys(application: Application, folders: Sequence[str], workspace: Workspace) -> bool:
+    """A source that only lends value files has no path, and may read any folder."""
+    paths = [_clean(source.path) for source in application.sources if workspace.is_ours(source)]
+    overlaps = any(within(path, folder) or within(folder, path) for path in paths for folder in folders)
+    return overlaps and not application.terminating
+
+
+def _clean(path: str) -> str:
+    return posixpath.normpath(f"/{path}").lstrip("/")
