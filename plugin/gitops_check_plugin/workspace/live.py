@@ -49,8 +49,8 @@ def _declared(result: Result, live: Instance) -> dict[ResourceKey, Manifest]:
 
 def _coming(live: Instance, results: Sequence[Result], earlier: Sequence[Result]) -> Instance:
     """The live instance without the projects and clusters that the files let go of, and with those that they edit."""
-    declared = [_declared(result, live) for result in results]
-    claims = Counter(key for objects in declared for key in objects)
+    claims = Counter(key for result in results for key in _declared(result, live))
+    certain = {key: found for result in results if not result.doubt for key, found in _declared(result, live).items()}
     formerly = {key for result in earlier for key in _declared(result, live)}
     checked = {found.id: found for result in results for found in result.applications}
     gone = {found.id for result in earlier for found in result.applications} - checked.keys()
@@ -66,9 +66,7 @@ def _coming(live: Instance, results: Sequence[Result], earlier: Sequence[Result]
             del objects[key]
         elif claims[key] == 1:
             # Roots that declare one object in several ways are alternatives.
-            objects |= {
-                key: own[key] for own, result in zip(declared, results, strict=True) if key in own and not result.doubt
-            }
+            objects[key] = certain.get(key, manifest)
     return replace(live, objects=objects)
 
 
@@ -86,7 +84,8 @@ def _of_dependents(
     assert live.stored
     if len(results) == 1:
         coming = results[0].instance
-    ours = {found.id for result in (*results, *earlier) for found in (*result.applications, *result.sets)}
+    ours = {checked.id for result in (*results, *earlier) for checked in result.applications}
+    ours |= {found.id for result in (*results, *earlier) for found in result.sets}
     others = [stored.application for stored in live.stored.all() if stored.id not in ours]
     ids = [
         found.id
