@@ -5,12 +5,12 @@ import re
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.resources import Resource
 from gitops_check.argocd.settings import Settings
+from gitops_check.argocd.sync_options import HOOK_DELETE_POLICY, SYNC_WAVE, object_options, words
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import Json, text_at
 
-SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _HOOK_POLICIES = {
-    "argocd.argoproj.io/hook-delete-policy": {"BeforeHookCreation": False, "HookSucceeded": False, "HookFailed": True},
+    HOOK_DELETE_POLICY: {"BeforeHookCreation": False, "HookSucceeded": False, "HookFailed": True},
     "helm.sh/hook-delete-policy": {"before-hook-creation": False, "hook-succeeded": False, "hook-failed": True},
 }
 
@@ -31,13 +31,9 @@ def is_deleted_with(resource: Resource, owner: Application, argocd_version: str)
     return owner.cascades and not resource.survives_deletion and _option("Delete", resource, owner, argocd_version)
 
 
-def annotation_words(manifest: Manifest, name: str) -> list[str]:
-    return [word.strip() for word in text_at(manifest.annotations, name).split(",")]
-
-
 def _option(name: str, resource: Resource, owner: Application, argocd_version: str) -> bool:
     """False if Prune=false or Delete=false applies. From 3.4 on, the Application's options are the objects' default."""
-    options = annotation_words(resource.manifest, SYNC_OPTIONS)
+    options = sorted(object_options(resource.manifest))
     if not re.match(r"v?(2\.|3\.[0-3]\b)", argocd_version):
         options += owner.sync_options
     return next((option for option in options if option.startswith(f"{name}=")), "") != f"{name}=false"
@@ -48,7 +44,7 @@ def is_made_anew(hook: Manifest) -> bool:
     stays = [
         policies[word]
         for name, policies in _HOOK_POLICIES.items()
-        for word in annotation_words(hook, name)
+        for word in words(hook.annotations.get(name))
         if word in policies
     ]
     return not (stays and all(stays))
@@ -56,7 +52,7 @@ def is_made_anew(hook: Manifest) -> bool:
 
 def prune_wave(manifest: Manifest) -> int:
     """Deletions go from the highest wave to the lowest, and each wave waits for the one before."""
-    for name in ("argocd.argoproj.io/sync-wave", "helm.sh/hook-weight"):
+    for name in (SYNC_WAVE, "helm.sh/hook-weight"):
         if re.fullmatch(r"[-+]?[0-9]{1,18}", wave := text_at(manifest.annotations, name)):
             return int(wave)
     return 0

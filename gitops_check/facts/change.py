@@ -4,13 +4,23 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from gitops_check.argocd.application import GROUP
 from gitops_check.argocd.resources import Resource
+from gitops_check.base.failure import Failure
 from gitops_check.facts.checked import CheckedApplication
 from gitops_check.facts.context import Context
+from gitops_check.facts.destination import Destination
 from gitops_check.facts.edits import edited_files
 from gitops_check.facts.removals import Removals, is_frozen
+from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.facts.schema_choice import schemas_for
 from gitops_check.facts.side import Side, deployed, is_out_of_sight
+from gitops_check.kubernetes.schemas.builtin import builtin_schema
+from gitops_check.kubernetes.schemas.node import Schema
 from gitops_check.manifests.manifest import ResourceKey
+from gitops_check.manifests.shapes import text_at
+from gitops_check.state.api import ApiError
+from gitops_check.state.applications import StoredApplication
 
 
 @dataclass(frozen=True)
@@ -97,7 +107,7 @@ class Change:
     def moves_from(self, id: str) -> list[Move]:
         """The resources that an Application of the old side gives up to others."""
         old, new = self.before[id], self.after.get(id)
-        if new and not new.complete:
+        if old.declaration.made_up or (new and not new.complete):
             return []
         kept = set(new.resources) if new and new.cluster == old.cluster else set()
         return [
@@ -106,13 +116,39 @@ class Change:
             if key not in kept and (heir := self.removals.heir((old.cluster, key))) and heir.id != id
         ]
 
+    def schema_of(self, write: Write) -> Schema | None:
+        """A custom resource's, if just one can be in force after the change."""
+        api_version, kind = text_at(write.resource.manifest.body, "apiVersion"), write.resource.key.kind
+        if builtin_schema(api_version, kind) or api_version.startswith(f"{GROUP}/"):
+            return None
+        try:
+            sources = schemas_for(api_version, kind, self._destinations[write.owner.cluster])
+            return sources[0].load() if len(sources) == 1 else None
+        except (Failure, ApiError):
+            # The check of the object itself has reported that.
+            return None
+
+    @cached_property
+    def _destinations(self) -> dict[str, Destination]:
+        by_cluster: dict[str, list[RenderedApplication]] = {}
+        for checked in self.after.values():
+            by_cluster.setdefault(checked.cluster, []).append(checked.rendered)
+
+        def not_rendered(stored: StoredApplication) -> RenderedApplication:
+            return RenderedApplication.not_attempted(stored.application, self.context)
+
+        return {
+            id: Destination(found[0].cluster, self.context, found, not_rendered) for id, found in by_cluster.items()
+        }
+
     def _writes_of(self, id: str) -> Iterator[Write]:
         old, new = self.before.get(id), self.after[id]
         if old and is_frozen(old, new, self.new):
             return
         for key, resource in deployed(new).items():
             owners = self.old.owners.get((new.cluster, key), ())
-            old_owner = old if old in owners else next(iter(owners), None)
+            had_it = old and old.cluster == new.cluster and key in old.rendered.by_key
+            old_owner = old if had_it else next(iter(owners), None)
             was = old_owner and old_owner.rendered.by_key[key]
             if not was or was.fate == "skipped":
                 yield Write(new, resource)

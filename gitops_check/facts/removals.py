@@ -145,11 +145,16 @@ class Removals:
                 self._delete_set(id, trigger)
 
     def _delete_set(self, id: str, trigger: Trigger) -> None:
-        """Kubernetes deletes a set's Applications with it, whatever its applicationsSync says."""
+        """Kubernetes deletes a set's Applications with it, unless its policy makes it let go of them first."""
         self._deleted_sets.add(id)
+        if not (generator := self._before.sets.get(id)):
+            return
+        deletes = set_may("delete", generator.origin.manifest.body, self._after.context.instance.settings)
         for old in self._before.applications.values():
-            if old.application_set == id:
+            if old.application_set == id and deletes:
                 self._delete(old, trigger)
+            elif old.application_set == id and old.id not in self._after.applications:
+                self.abandoned.append(old)
 
     def _delete(self, old: CheckedApplication, trigger: Trigger) -> None:
         if old.id not in self.applications:

@@ -32,9 +32,10 @@ class Side:
 
     @cached_property
     def owners(self) -> dict[Address, list[CheckedApplication]]:
+        """A stand-in may not exist, so it is not among them."""
         found: dict[Address, list[CheckedApplication]] = {}
         for checked in self.applications.values():
-            for key in checked.rendered.by_key:
+            for key in () if checked.declaration.made_up else checked.rendered.by_key:
                 found.setdefault((checked.cluster, key), []).append(checked)
         return found
 

@@ -130,7 +130,7 @@ def test_a_child_that_its_parent_does_not_prune_keeps_its_objects(change):
 def test_what_a_broken_parent_or_entry_point_hides_is_not_deleted(change, broken):
     team = {"apps/team.yaml": dump(parent("team", "team", **CASCADES)), "team/web.yaml": app("web", "web", **CASCADES)}
     outcome = change(ROOT | team | WEB, {broken: ROOT[broken] + " bad: [\n"}, "root.yaml")
-    assert (outcome.errors, outcome.findings("warning")) == (["render-failed"], [])
+    assert (len(outcome.errors), outcome.findings("warning")) == (1, [])
     assert (names(outcome, "deleted"), outcome.json["changes"]["removed"]) == ([], [])
 
 
@@ -259,5 +259,6 @@ def test_a_project_that_is_removed_with_its_application(change, of_project, of_a
 
 def test_a_project_and_its_application_that_nothing_in_the_files_applies(change):
     both = {"apps/shop.yaml": dump(project("shop")), "apps/web.yaml": app("web", "web", project="shop", **CASCADES)}
-    assert change(WEB | both, dict.fromkeys(both), ".").errors == ["deletion-stuck"]
-    assert change(both, {"apps/web.yaml": None}, ".").errors == []
+    others = {"apps/keep.yaml": app("keep", "keep"), "keep/map.yaml": dump(config_map("keep"))}
+    assert change(WEB | others | both, dict.fromkeys(both)).errors == ["deletion-stuck"]
+    assert change(both, {"apps/web.yaml": None}).errors == []

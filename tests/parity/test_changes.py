@@ -1,6 +1,7 @@
 """What --base predicts is what real Argo CD does when the change is merged.
 
-Every scenario has a folder, a namespace and an app of apps of its own, and they all share one commit.
+Every scenario has a folder and a namespace of its own, and they all share one commit. One app of apps deploys
+them all, but for the one that hangs its parent.
 """
 
 import json
@@ -97,7 +98,7 @@ def scenarios(url):
     ]:
         sets = [{"apps/set": [generating(name, *rows, syncPolicy=policy)]} for rows in (("web", "db"), ("db",))]
         yield name, sets[0] | web | {"db/a": [config_map("db")]}, sets[1]
-    removed = generating("set-removed", "web", syncPolicy={"applicationsSync": "create-only"})
+    removed = generating("set-removed", "web")
     yield "set-removed", {"apps/set": [removed], **web}, {"apps/set": None}
     elsewhere = app("destination", **PRUNES, destination={"namespace": "default"})
     yield "destination", {"apps/web": [app("destination", **PRUNES)], **web}, {"apps/web": [elsewhere]}
@@ -126,13 +127,13 @@ class Merge:
 
     def __init__(self, kube, origin, folder):
         self._kube = kube
-        before, after, roots = {}, {}, []
+        before, after = {"stuck/apps/keep.yaml": dump(config_map("keep"))}, {}
         for name, files, edits in scenarios(origin.url):
-            roots.append(parent(f"{name}-root", f"{name}/apps", origin.url, **PRUNES))
-            for side, written in ((before, files | {"apps/keep": [config_map(f"keep-{name}")]}), (after, edits)):
-                side |= {
-                    f"{name}/{file}.yaml": None if found is None else dump(*found) for file, found in written.items()
-                }
+            before |= _written(name, files)
+            after |= _written(name, edits)
+        roots = [
+            parent(name, path, origin.url, **PRUNES) for name, path in [("root", "apps"), ("stuck-root", "stuck/apps")]
+        ]
         origin.commit(before | {"roots.yaml": dump(*roots)})
         self.report = _report(origin, after, folder)
 
@@ -163,7 +164,7 @@ class Merge:
         """An automatic sync is requested before the status names the revision, so none can be missed."""
         live = self.applications()
         waiting = [] if dig(live, "stuck-web", "metadata", "deletionTimestamp") else ["stuck-web"]
-        waiting += [name for name in ("set-web", "set-preserves-web") if name in live]
+        waiting += [name for name in ("set-web", "set-preserves-web", "set-removed-web") if name in live]
         waiting += [] if dig(live, "move-db", "status", "sync", "status") == "Synced" else ["move-db"]
         waiting += [] if self._kube.get("configmap", "plain", "default") else ["destination-web"]
         return waiting + [
@@ -182,6 +183,14 @@ class Merge:
         """The keys of the objects that are not on their way out."""
         items = json.loads(self._kube.kubectl("get", _KINDS, "-A", "-o", "json").stdout)["items"]
         return {str(Manifest(item).key) for item in items if "deletionTimestamp" not in item["metadata"]}
+
+
+def _written(scenario, files):
+    def path(file):
+        shared = file.startswith("apps/") and scenario != "stuck"
+        return file.replace("apps/", f"apps/{scenario}-") if shared else f"{scenario}/{file}"
+
+    return {f"{path(file)}.yaml": None if found is None else dump(*found) for file, found in files.items()}
 
 
 def _report(origin, edits, folder):

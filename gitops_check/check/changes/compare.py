@@ -1,9 +1,8 @@
 """What a change does: the difference between a check of its base and a check of its result."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from gitops_check.base.findings import Finding
 from gitops_check.check.changes.faults import findings_of
 from gitops_check.check.changes.introduced import introduced, left_unverified
 from gitops_check.check.changes.objects import object_changes
@@ -31,8 +30,9 @@ def compare(before: Sequence[Result], after: Sequence[Result]) -> Comparison:
         if more := also_reached(change, result.findings):
             reached |= {root: reached.get(root, frozenset()) | more for root in (result.root, *pair.earlier_roots)}
         existing += len(set(pair.after.findings) - set(result.findings))
-        added.update(change.added)
-        removed.update(change.removed, change.removals.gone_for_good)
+        added.update(id for id in change.added if not change.after[id].declaration.made_up)
+        gone = (*change.removed, *change.removals.gone_for_good)
+        removed.update(id for id in gone if not change.before[id].declaration.made_up)
         affected.update(set(change.edited) - change.removals.gone_for_good)
         unrendered.update(change.unrendered)
         moves += [move for id in (*change.removed, *change.edited) for move in change.moves_from(id)]
@@ -60,7 +60,13 @@ def _with_new_findings(pair: Pair) -> Result:
     new = pair.after
     brought = {*introduced(pair.before, new), *left_unverified(pair.change, new)}
     findings = [finding for finding in new.findings if finding in brought]
-    more = list(_not_told(findings_of(pair.change, new.doubt or pair.before.doubt), findings))
+    more = findings_of(pair.change, new.doubt or pair.before.doubt)
+    # Both sides together may decide what one side leaves unverified.
+    decided = {finding.identity for finding in more}
+    findings = [finding for finding in findings if finding.severity != "unverified" or finding.identity not in decided]
+    # With a cluster, the check itself has met some of a change's faults.
+    told = {(finding.rule, finding.other or finding.subject) for finding in findings}
+    more = [finding for finding in more if (finding.rule, finding.other or finding.subject) not in told]
     findings += reported(more)
     failing = {finding.application for finding in findings if finding.severity == "error"}
     return replace(
@@ -71,9 +77,3 @@ def _with_new_findings(pair: Pair) -> Result:
         findings=tuple(findings),
         suppressed=new.suppressed + suppressed(more),
     )
-
-
-def _not_told(findings: Iterable[Finding], earlier: Iterable[Finding]) -> Iterator[Finding]:
-    """With a cluster, the check itself has met some of a change's faults."""
-    told = {(finding.rule, finding.other or finding.subject) for finding in earlier}
-    return (finding for finding in findings if (finding.rule, finding.other or finding.subject) not in told)

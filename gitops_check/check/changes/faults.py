@@ -1,5 +1,7 @@
 """Runs the rules that need both sides of a change, and finishes what they find."""
 
+from dataclasses import replace
+
 from gitops_check.base.findings import Finding
 from gitops_check.check.finish.finish import About, Finisher
 from gitops_check.facts.change import Change
@@ -18,5 +20,7 @@ def findings_of(change: Change, doubt: Doubt | None = None) -> list[Finding]:
     for id, faults in by_application.items():
         checked = change.after.get(id) or change.before[id]
         finisher = Finisher(change.context.config, checked.root, doubt)
+        if made_up := checked.declaration.made_up:
+            faults = [replace(fault, doubt=fault.doubt or made_up.doubt) for fault in faults]
         findings += finisher.findings(faults, About.application(checked.declaration, checked.renders))
     return findings

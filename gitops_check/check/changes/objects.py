@@ -9,6 +9,14 @@ from gitops_check.manifests.manifest import ResourceKey
 
 
 def object_changes(change: Change) -> Iterator[ObjectChange]:
+    """A stand-in may not exist, so it creates and deletes nothing."""
+    for found in _all(change):
+        owner = change.after.get(found.application) or change.before[found.application]
+        if found.action == "modified" or not owner.declaration.made_up:
+            yield found
+
+
+def _all(change: Change) -> Iterator[ObjectChange]:
     """It is the outcome that counts: an object that another Application takes over is at most modified."""
     for write in change.writes:
         owner, before = write.owner, write.old.manifest if write.old else None

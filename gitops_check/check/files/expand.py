@@ -81,9 +81,11 @@ class Expander:
             context = self._instances.context_of(application)
             # Its project is not asked, since that may turn up later in the files.
             wanted = is_well_formed(application) and not context.belongs_to_other_instance(application)
-            wanted = wanted and not (self._root.skips and self._root.skips(application))
             wanted = wanted and (not declaration.made_up or can_be_fetched(application))
-            rendered[declaration] = replace(self._renderer, context=context).render(application, wanted=wanted)
+            if wanted and self._root.skips and self._root.skips(application):
+                rendered[declaration] = replace(RenderedApplication.not_attempted(application, context), skipped=True)
+            else:
+                rendered[declaration] = replace(self._renderer, context=context).render(application, wanted=wanted)
 
         # A slow one that came last would leave the other cores idle.
         each_in_threads(render, sorted(declarations, key=self._effort, reverse=True), self._advance)

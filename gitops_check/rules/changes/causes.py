@@ -10,9 +10,10 @@ from gitops_check.facts.change import Change
 from gitops_check.facts.checked import CheckedApplication
 from gitops_check.facts.declaration import Origin
 from gitops_check.facts.edits import Line, edited_files, likeliest_line
+from gitops_check.facts.files import objects_in
 from gitops_check.facts.removals import How, Trigger
 from gitops_check.facts.side import written_at
-from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.rules.fault import Details, InFile
 
 _WHAT_IS_DEPLOYED = ("source", "sources", "sourceHydrator", "destination")
@@ -34,13 +35,25 @@ def in_application(
 def of_trigger(trigger: Trigger, change: Change) -> Details:
     """Where it is empty, the fault is shown where the Application that it is reported for was written."""
     manifest = trigger.manifest
-    words = (trigger.key.name, trigger.key.kind, posixpath.basename(manifest.file or ""))
+    words = [trigger.key.name, trigger.key.kind, posixpath.basename(manifest.file or "")]
     if trigger.how is How.NOT_RENDERED:
-        return in_application(change.before[trigger.holder], change.after[trigger.holder], manifest, words)
+        old = change.before[trigger.holder]
+        words += _files_that_held(old, trigger.key)
+        return in_application(old, change.after[trigger.holder], manifest, words)
     if trigger.how is How.NOT_GENERATED:
         return _at(_in_generator(change.before[f"{trigger.key.namespace}/{trigger.key.name}"], trigger.holder, change))
     files = edited_files(change.old.entry_renders, change.new.entry_renders)
     return {} if manifest.line else _at(likeliest_line([file.contents for file in files], words))
+
+
+def _files_that_held(old: CheckedApplication, key: ResourceKey) -> list[str]:
+    """Kustomize does not say where an object came from. These are the names of its likely file and of its folder."""
+    rendered = old.renders[old.rendered.by_key[key].source]
+    if rendered.tool != "kustomize" or not rendered.tree:
+        return []
+    written = objects_in(rendered.tree, rendered.reads, key.kind)
+    files = [found.file or "" for found in written if found.kind == key.kind and found.name in key.name]
+    return [name for file in files[:1] for name in file.split("/")[-2:]]
 
 
 def _in_generator(old: CheckedApplication, set_id: str, change: Change) -> Line | None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from gitops_check.argocd.deletion import SYNC_OPTIONS
 from gitops_check.argocd.resources import Resource
+from gitops_check.argocd.sync_options import SYNC_OPTIONS
 from gitops_check.base.wording import listing
 from gitops_check.facts.change import Change
 from gitops_check.facts.config import Config
@@ -44,7 +44,8 @@ def check_deletions(change: Change) -> Iterator[Fault]:
                 causes[trigger] = of_trigger(trigger, change)
             place = tuple(causes[trigger].values()) or trigger
             returns = bool(change.removals.heir(address))
-            groups.setdefault((trigger.holder, place, _is_direct(removal), returns), []).append(removal)
+            is_real = not removal.owner.declaration.made_up
+            groups.setdefault((trigger.holder, place, _is_direct(removal), returns, is_real), []).append(removal)
     for removals in groups.values():
         yield _fault(removals, causes[removals[0].trigger], change)
 

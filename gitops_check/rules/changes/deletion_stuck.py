@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from gitops_check.argocd.application import FINALIZER, GROUP, Application
-from gitops_check.argocd.deletion import SYNC_OPTIONS, annotation_words, prune_wave
+from gitops_check.argocd.deletion import prune_wave
+from gitops_check.argocd.sync_options import object_options
 from gitops_check.base.wording import listing
 from gitops_check.facts.change import Change
 from gitops_check.facts.removals import How, Removal, Trigger
 from gitops_check.facts.side import written_at
+from gitops_check.facts.unknowns import Topic
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.rules.fault import Fault, InFile
 from gitops_check.rules.rule import Rule
@@ -52,8 +54,8 @@ def _goes_too_early(key: ResourceKey, id: str, trigger: Trigger, change: Change)
     if not (parents := change.old.appliers(key)):
         # Whatever applies the files removes it. A source that does not render may have taken it over.
         unknowns = change.context.unknowns
-        unseen = change.new.has_broken_entry or unknowns.project(key.name) not in (None, unknowns.projects)
-        return key not in change.context.instance.objects and not unseen
+        unseen = any(source.may_define(Topic.PROJECTS, key.name) for source in unknowns.unrendered)
+        return key not in change.context.instance.objects and not (unseen or change.new.has_broken_entry)
     address = parents[0].cluster, key
     removal = change.removals.objects.get(address)
     if not removal or not removal.deleted or change.removals.heir(address):
@@ -71,5 +73,5 @@ def _waits(project: Removal, id: str, trigger: Trigger, change: Change) -> bool:
         other = trigger.manifest
     else:
         return False
-    last = ["PruneLast=true" in annotation_words(found, SYNC_OPTIONS) for found in (manifest, other)]
+    last = ["PruneLast=true" in object_options(found) for found in (manifest, other)]
     return last == [True, False] or (not last[1] and prune_wave(manifest) < prune_wave(other))

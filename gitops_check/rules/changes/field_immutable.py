@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 
 from gitops_check.argocd.application import Application
-from gitops_check.argocd.deletion import SYNC_OPTIONS, annotation_words, is_made_anew
+from gitops_check.argocd.deletion import is_made_anew
 from gitops_check.argocd.globs import glob_match
 from gitops_check.argocd.resources import Resource
+from gitops_check.argocd.sync_options import SYNC_OPTIONS, apply_mode, object_options
 from gitops_check.base.failure import FieldPath, dotted
 from gitops_check.facts.change import Change, Write
 from gitops_check.kubernetes.immutable import ImmutableChange, Restriction, changed_immutable_fields
+from gitops_check.kubernetes.problems import Mode
 from gitops_check.manifests.shapes import dig, list_at, text_at, texts_at
 from gitops_check.rules.changes.causes import in_application
 from gitops_check.rules.changes.data_loss import DATA_LOSS, described, holds_data
@@ -34,7 +36,7 @@ FIELD_IMMUTABLE = Rule(
 def check_updates(change: Change) -> Iterator[Fault]:
     for write in change.writes:
         if write.old and _is_updated(write, write.old, change):
-            for refused in _refused(write, write.old):
+            for refused in _refused(write, write.old, change):
                 if not _is_forced(write, write.old):
                     yield _fault(write, refused, change)
                 elif holds_data(write.resource, change.context.config):
@@ -53,9 +55,9 @@ def _is_updated(write: Write, old: Resource, change: Change) -> bool:
     return not (removal and removal.deleted)
 
 
-def _refused(write: Write, old: Resource) -> Iterator[ImmutableChange]:
+def _refused(write: Write, old: Resource, change: Change) -> Iterator[ImmutableChange]:
     manifest = write.resource.manifest
-    for refused in changed_immutable_fields(old.manifest.whole(), manifest.whole()):
+    for refused in changed_immutable_fields(old.manifest.whole(), manifest.whole(), change.schema_of(write)):
         # Argo CD makes a binding anew by itself, and a value that differs at each render is no doing of this change.
         volatile = any(refused.path[: len(path)] == path for path in manifest.volatile)
         ignored = _is_ignored(refused.path, write.resource, write.owner.application)
@@ -65,12 +67,13 @@ def _refused(write: Write, old: Resource) -> Iterator[ImmutableChange]:
 
 def _is_forced(write: Write, old: Resource) -> bool:
     """Force counts only on the object, live or new. With server-side apply it needs Replace, which may be anywhere."""
-    own = [*annotation_words(write.resource.manifest, SYNC_OPTIONS), *annotation_words(old.manifest, SYNC_OPTIONS)]
-    options = [*own, *write.owner.application.sync_options]
-    if "Replace=true" in options:
+    if "Force=true" not in object_options(write.resource.manifest) | object_options(old.manifest):
+        return False
+    modes = [apply_mode(write.owner.application, side.manifest) for side in (write.resource, old)]
+    if Mode.REPLACE in modes:
         # Argo CD updates a CRD in place of replacing it, which would delete its objects.
-        return "Force=true" in own and write.resource.key.kind != "CustomResourceDefinition"
-    return "Force=true" in own and ("ServerSideApply=true" not in options or "ServerSideApply=false" in own)
+        return write.resource.key.kind != "CustomResourceDefinition"
+    return modes[0] is Mode.CLIENT_SIDE
 
 
 def _is_ignored(path: FieldPath, resource: Resource, application: Application) -> bool:
@@ -124,7 +127,9 @@ def _surely_exists(write: Write, change: Change) -> bool:
         return False
     index = change.context.instance.stored
     stored = index.get(write.old_owner.id) if index else None
-    return not (stored and stored.healthy and write.old.listed and str(write.old.key) not in stored.listed)
+    if not stored:
+        return True
+    return not stored.trouble and not (stored.healthy and write.old.listed and str(write.old.key) not in stored.listed)
 
 
 def _about(write: Write, refused: ImmutableChange) -> Details:
