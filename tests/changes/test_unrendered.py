@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.changes.support import application_set, found, names
+from tests.changes.support import PRUNES, application_set, claim, found, names
 from tests.lab.objects import config_map, dump
 from tests.plugin.support import CHART, URL, app, workloads
 
@@ -46,11 +46,29 @@ def test_a_new_version_of_a_chart_that_cannot_be_fetched_is_unverified(change):
     assert [item["application"] for item in outcome.findings("unverified")] == ["argocd/db"]
 
 
-def test_an_edit_to_an_application_set_whose_rows_are_unknown_is_unverified(change):
-    generator = {"plugin": {"configMapRef": {"name": "rows"}}}
-    old, new = (dump(application_set("shop", generator, "workloads/web", namespace=name)) for name in ("a", "b"))
-    outcome = change(workloads("web") | {"apps/set.yaml": old}, {"apps/set.yaml": new})
-    assert "argocd/shop" in [item["application"] for item in outcome.findings("unverified")]
+def unknown_clusters(tier):
+    generator = {"clusters": {"selector": {"matchLabels": {"tier": tier}}}}
+    template = {"spec": {"destination": {"server": "{{server}}"}, **PRUNES}}
+    return dump(application_set("shop", generator, "workloads/web", template=template))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [{"apps/set.yaml": unknown_clusters("prdo")}, {"workloads/web/claim.yaml": None}, {"apps/set.yaml": None}],
+    ids=["selector", "manifest", "whole set"],
+)
+def test_what_a_set_with_unknown_rows_may_delete_is_unverified(change, edit):
+    before = workloads("web") | {"apps/set.yaml": unknown_clusters("prod"), "workloads/web/claim.yaml": dump(claim())}
+    outcome = change(before, edit)
+    assert [item[:3] for item in found(outcome)] == [("data-loss", "unverified", *edit)]
+    assert [outcome.json["changes"][key] for key in ("added", "removed", "created", "deleted")] == [[]] * 4
+
+
+def test_a_set_with_unknown_rows_and_no_data_may_change_its_selector(change):
+    outcome = change(
+        workloads("web") | {"apps/set.yaml": unknown_clusters("a")}, {"apps/set.yaml": unknown_clusters("b")}
+    )
+    assert found(outcome) == []
 
 
 def test_an_edit_under_a_root_that_does_not_build_is_unverified(change):

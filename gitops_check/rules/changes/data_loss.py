@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from gitops_check.argocd.deletion import set_may
 from gitops_check.argocd.resources import Resource
 from gitops_check.argocd.sync_options import SYNC_OPTIONS
 from gitops_check.base.wording import listing
 from gitops_check.facts.change import Change
 from gitops_check.facts.config import Config
 from gitops_check.facts.removals import How, Removal, Trigger
+from gitops_check.facts.side import deployed
 from gitops_check.manifests.shapes import dig, text_at
 from gitops_check.rules.changes.causes import of_trigger
 from gitops_check.rules.fault import Details, Fault
@@ -30,6 +32,7 @@ _DATA_KINDS = {
     ("", "Namespace"),
     ("apiextensions.k8s.io", "CustomResourceDefinition"),
 }
+_DECIDE_ROWS = (("spec", "generators"), ("spec", "template", "metadata", "name"))
 
 
 @CHANGE.check
@@ -63,6 +66,32 @@ def check_unrendered_deletions(change: Change) -> Iterator[Fault]:
                 **_reported_for(id, trigger, of_trigger(trigger, change))
                 | {"subject": id, "reason": "unrendered", "cause": cause},
             )
+
+
+@CHANGE.check
+def check_unknown_rows(change: Change) -> Iterator[Fault]:
+    """Where a set's real rows are not known, an edit to its generators may drop any of them."""
+    told: set[str] = set()
+    for id, old in change.before.items():
+        set_id = old.application_set or ""
+        if not (old.declaration.made_up and old.application.cascades) or set_id in told:
+            continue
+        if _may_drop_rows(set_id, change):
+            at_stake = [found for found in deployed(old).values() if holds_data(found, change.context.config)]
+            if at_stake or not old.complete:
+                told.add(set_id)
+                what = listing([described(resource) for resource in at_stake]) or "all its objects"
+                trigger = Trigger(How.NOT_GENERATED, old.application.key, old.declaration.origin.manifest, set_id)
+                message = f"if ApplicationSet {set_id} now generates fewer Applications, each one deletes {what}"
+                yield DATA_LOSS.fault(message, **of_trigger(trigger, change) | {"application": id, "subject": set_id})
+
+
+def _may_drop_rows(set_id: str, change: Change) -> bool:
+    if set_id not in change.old.sets or set_id not in change.new.sets:
+        return False
+    was, now = (side.sets[set_id].origin.manifest.body for side in (change.old, change.new))
+    edited = any(dig(was, *path) != dig(now, *path) for path in _DECIDE_ROWS)
+    return edited and set_may("delete", now, change.context.instance.settings)
 
 
 def holds_data(resource: Resource, config: Config) -> bool:
