@@ -7,6 +7,8 @@ from pathlib import Path
 
 from gitops_check.argocd.application import Application
 from gitops_check.check.inputs import ApplicationEntry
+from gitops_check.check.result import CheckedApplication
+from gitops_check.render.result import Rendered
 from gitops_check_plugin.roots.entries import Planned
 from gitops_check_plugin.roots.names import within
 from gitops_check_plugin.workspace.run import Run
@@ -28,8 +30,22 @@ def with_deployers(workspace: Workspace, run: Run) -> Run:
         results.append(workspace.check(roots[-1].root))
     # A snapshot has left out values without which these cannot be rendered. An audit says so.
     if redacted := [stored.id for stored in deployers if stored.redacted]:
-        results.append(workspace.checker(f"checking {_NAME}").audit(workspace.instance, redacted))
+        audit = workspace.checker(f"checking {_NAME}").audit(workspace.instance, redacted)
+        results.append(
+            replace(audit, applications=tuple(_with_files(found, workspace) for found in audit.applications))
+        )
     return replace(run, plan=replace(run.plan, roots=roots), results=results)
+
+
+def _with_files(checked: CheckedApplication, workspace: Workspace) -> CheckedApplication:
+    """With the files that it would have read, so that a comparison can tell whether a change edits them."""
+    tree = workspace.checkout.tree
+    renders = checked.renders or [
+        Rendered(source, tree, reads=tuple(tree.files_under(_clean(source.path))))
+        for source in checked.application.sources
+        if workspace.is_ours(source)
+    ]
+    return replace(checked, rendered=replace(checked.rendered, renders=renders))
 
 
 def _named_folders(workspace: Workspace) -> list[str]:
