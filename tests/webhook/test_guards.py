@@ -6,6 +6,15 @@ import uuid
 
 import pytest
 
+from gitops_check.check.checker import Checker
+from gitops_check.facts.config import Config
+from gitops_check.facts.declaration import Sender
+from gitops_check.state.api import Api
+from gitops_check.state.store import Store
+from gitops_check_webhook.admission.live_cluster import ReviewCluster
+from gitops_check_webhook.admission.projects import ProjectValidator
+from gitops_check_webhook.admission.review import Review
+from gitops_check_webhook.admission.validator import Terms
 from tests.lab import objects
 from tests.lab.kube import APPLICATIONS, ARGO_API
 from tests.lab.processes import wait_for
@@ -13,6 +22,7 @@ from tests.webhook.traffic import create, denied, events, folder, passed
 
 PROJECTS = f"{ARGO_API}/namespaces/argocd/appprojects"
 SETS = f"{ARGO_API}/namespaces/argocd/applicationsets"
+WARNED = {"metadata": {"labels": {"stage": "warn"}}}
 DRY_RUN = {"dryRun": "All"}
 BAD_WINDOW = [{"kind": "deny", "schedule": "at night", "duration": "1h", "applications": ["*"]}]
 VALUES = {
@@ -62,6 +72,29 @@ def test_a_project_whose_finalizer_waits_is_deleted_with_a_warning_and_can_lose_
     assert passed(kube.request("PATCH", path, json={"metadata": {"finalizers": None}, "spec": {"sourceRepos": []}}))
 
 
+def test_a_project_in_a_terminating_namespace_is_never_held_back(kube, release):
+    """In this process, and for an Argo CD in a namespace of its own, since that namespace does not come back."""
+
+    def is_refused():
+        review = Review("the-uid", "DELETE", "someone", False, None, project)
+        return bool(validator.answer(review, Terms(Sender(), time.monotonic() + 60, True)).refusals)
+
+    project = objects.project("doomed", namespace="doomed")
+    user = objects.application("user", "https://git.example.com/a.git", "a", project="doomed", namespace="doomed")
+    kube.apply(objects.namespace("doomed"))
+    api, store = Api.connect(str(kube.kubeconfig)), Store("doomed")
+    store.put(project)
+    store.put(user)
+    checker = Checker(None, Config(rules={"project-in-use": "error"}))
+    validator = ProjectValidator(api, checker, lambda review: ReviewCluster(api, store, None, None, False))
+    assert not is_refused(), "only the cache has the Application"
+    assert kube.request("POST", f"{ARGO_API}/namespaces/doomed/applications", json=objects.merged(user, WARNED)).ok
+    assert is_refused()
+    assert kube.request("DELETE", "/api/v1/namespaces/doomed").ok
+    assert not is_refused()
+    assert kube.request("DELETE", f"{ARGO_API}/namespaces/doomed/applications").ok
+
+
 @pytest.mark.parametrize(
     ("narrowing", "says"),
     [
@@ -91,7 +124,7 @@ def test_a_sync_window_that_does_not_parse_is_denied_unless_it_was_there_before(
     assert denied(kube.request("POST", PROJECTS, json=objects.project("new", syncWindows=BAD_WINDOW)), "spec-invalid")
     assert denied(change({"spec": {"syncWindows": BAD_WINDOW}}), "spec-invalid")
     assert passed(change({"spec": {"syncWindows": [BAD_WINDOW[0] | {"schedule": "0 22 * * *"}]}}))
-    assert change({"spec": {"syncWindows": BAD_WINDOW}, "metadata": {"labels": {"stage": "warn"}}}).ok
+    assert change({"spec": {"syncWindows": BAD_WINDOW}, **WARNED}).ok
     assert "already so" in warnings(change({"spec": {"description": "new"}, "metadata": {"labels": None}}))
 
 

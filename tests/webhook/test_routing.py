@@ -1,5 +1,7 @@
 """Which requests the chart's matchConditions send to the webhook. None runs, so a request that is sent fails."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from tests.lab import objects
@@ -60,6 +62,22 @@ def is_sent(kube, method, name=None, namespace="argocd", **options):
     return not response.ok
 
 
+@contextmanager
+def failing_closed(kube, index, is_refused):
+    """Makes one of the webhooks that fail open show what is sent to it. `is_refused` tells when that holds."""
+
+    def set_policy(policy):
+        patch = [{"op": "replace", "path": f"/webhooks/{index}/failurePolicy", "value": policy}]
+        kube.request("PATCH", CONFIGURATION, json=patch, headers={"Content-Type": "application/json-patch+json"})
+        wait_for(lambda: is_refused() == (policy == "Fail"))
+
+    set_policy("Fail")
+    try:
+        yield
+    finally:
+        set_policy("Ignore")
+
+
 @pytest.mark.parametrize(
     ("change", "sent"),
     [
@@ -96,12 +114,36 @@ def test_only_deletes_of_applications_that_track_themselves_are_sent(kube, down)
     def sent(each):
         return is_sent(kube, "DELETE", each["metadata"]["name"], each["metadata"]["namespace"])
 
-    closed = [{"op": "replace", "path": "/webhooks/1/failurePolicy", "value": "Fail"}]
-    kube.request("PATCH", CONFIGURATION, json=closed, headers={"Content-Type": "application/json-patch+json"})
+    with failing_closed(kube, 1, lambda: sent(SELF_TRACKING[0])):
+        assert list(filter(sent, SELF_TRACKING + OTHERS)) == SELF_TRACKING
+
+
+@pytest.mark.parametrize(("index", "plural"), [(2, "appprojects"), (3, "applicationsets")])
+def test_projects_and_sets_fail_open_and_their_status_writes_are_never_sent(kube, down, index, plural):
+    def sent(patch, name="guarded"):
+        return not kube.request("PATCH", f"{collection}/{name}", json=patch, params=dry_run).ok
+
+    dry_run = {"dryRun": "All"}
+    collection, change = f"{ARGO_API}/namespaces/argocd/{plural}", {"spec": {"description": "new"}}
+    body = objects.project("guarded") if plural == "appprojects" else objects.application_set("guarded", {}, app("row"))
+    assert kube.request("POST", collection, json=objects.merged(body, {"metadata": {"finalizers": ["a.io/b"]}})).ok
+    assert not sent(change)
+    with failing_closed(kube, index, lambda: sent(change)):
+        assert not sent({"status": {"conditions": []}, "metadata": {"annotations": {"a": "b"}}})
+        assert plural == "appprojects" or not sent({"status": {"conditions": []}}, "guarded/status")
+        assert sent({"metadata": {"labels": {"a": "b"}}}) == (plural == "appprojects")
+    assert kube.request("DELETE", f"{collection}/guarded").ok
+    with failing_closed(
+        kube, index, lambda: kube.request("POST", collection, json=body, params=dry_run).status_code == 500
+    ):
+        assert kube.request("PATCH", f"{collection}/guarded", json=change | {"metadata": {"finalizers": None}}).ok
+
+
+def test_an_object_selector_keeps_the_others_from_the_webhook(kube, down):
+    down.helm("upgrade", "--set-string=objectSelector.matchLabels.checked=true")
     try:
-        wait_for(lambda: sent(SELF_TRACKING[0]))
-        assert [each for each in SELF_TRACKING + OTHERS if sent(each)] == SELF_TRACKING
+        wait_for(lambda: not is_sent(kube, "POST", json=app("unlabelled")))
+        assert is_sent(kube, "POST", json=app("labelled", labels={"checked": "true"}))
     finally:
-        closed[0]["value"] = "Ignore"
-        kube.request("PATCH", CONFIGURATION, json=closed, headers={"Content-Type": "application/json-patch+json"})
-        wait_for(lambda: not sent(SELF_TRACKING[0]))
+        down.helm("upgrade")
+        wait_for(lambda: not probe(kube).ok)

@@ -11,7 +11,7 @@ from gitops_check.argocd.application import GROUP
 from gitops_check.base.findings import Finding
 from gitops_check.check.admission.parents import after_parents_sync
 from gitops_check.check.files.application_sets import expand_set
-from gitops_check.check.files.declarations import Declarations
+from gitops_check.check.files.pending_rows import pending_rows
 from gitops_check.check.finish.finish import Finisher, refusals, reported, suppressed
 from gitops_check.check.render import ApplicationRenderer
 from gitops_check.check.result import Result
@@ -60,10 +60,7 @@ def _of_set(manifest: Manifest, namespace: str, context: Context, checker: Store
     # A generator that cannot be run here leaves nothing unchecked: what it has generated is in the cluster.
     own = Finisher(context.config).findings([fault for fault in expanded.faults if fault.certain], expanded.about)
     yield Result(None, context, (), reported(own), suppressed(own))
-    rows = Declarations()
-    for declaration in expanded.declarations:
-        rows.add(declaration)
-    if pending := [row for row in rows.all if row.duplicates or is_pending(row.application, context.instance)]:
+    if pending := pending_rows(expanded, context.instance):
         yield _denied(checker.check(pending, context), f"ApplicationSet {expanded.id}")
 
 

@@ -14,7 +14,7 @@ from gitops_check.base.findings import Finding
 from gitops_check.check.admission.parents import after_parents_sync
 from gitops_check.check.admission.request import LiveCluster
 from gitops_check.check.files.application_sets import ExpandedSet, expand_set
-from gitops_check.check.files.declarations import Declarations
+from gitops_check.check.files.pending_rows import pending_rows
 from gitops_check.check.finish.finish import About, Finisher, doubted
 from gitops_check.check.finish.policy import Selectable
 from gitops_check.check.guards.answers import answer_of, by_deadline
@@ -22,7 +22,7 @@ from gitops_check.check.guards.request import ApplicationSetRequest
 from gitops_check.check.render import ApplicationRenderer
 from gitops_check.check.result import Answer
 from gitops_check.check.screening import screen
-from gitops_check.check.stored import StoredChecker, is_pending
+from gitops_check.check.stored import StoredChecker
 from gitops_check.facts.context import Context
 from gitops_check.facts.declaration import Declaration, Origin
 from gitops_check.facts.doubt import Doubt
@@ -75,7 +75,7 @@ class _Guard:
             expanded, whole = self._confirmed(expanded)
         if whole.refusals:
             return whole
-        rows = self._changed_rows(expanded)
+        rows = pending_rows(expanded, self._context.instance)
         # What needs no render is known at once, and is told even if the renders take too long.
         self._so_far = _with_rows(whole, self._screened(rows))
         result = self._checker.check(rows[:_MOST_RENDERED], self._context)
@@ -105,17 +105,13 @@ class _Guard:
 
     def _own_findings(self, expanded: ExpandedSet) -> list[Finding]:
         def stops_all(fault: Fault) -> bool:
-            return not (expanded.declarations and fault.reason.partition(" ")[0] in _OF_ONE_ROW)
+            reason = fault.reason.partition(" ")[0]
+            # A missing path fails the Application once it is made, and not the set that makes it.
+            return reason != Reason.NO_PATH_MATCHES and not (expanded.declarations and reason in _OF_ONE_ROW)
 
         of_all = self._finisher.findings(filter(stops_all, expanded.faults), expanded.about)
         of_rows = self._finisher.findings([fault for fault in expanded.faults if not stops_all(fault)], expanded.about)
         return [*of_all, *_as_warnings(of_rows)]
-
-    def _changed_rows(self, expanded: ExpandedSet) -> list[Declaration]:
-        rows = Declarations()
-        for declaration in expanded.declarations:
-            rows.add(declaration)
-        return [row for row in rows.all if row.duplicates or is_pending(row.application, self._context.instance)]
 
     def _screened(self, rows: Sequence[Declaration]) -> list[Finding]:
         faults = ((row, screen(row.application, self._context).faults) for row in rows)

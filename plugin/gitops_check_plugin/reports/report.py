@@ -189,9 +189,13 @@ class Report:
         """Findings are counted as the reader sees them, one for each cause."""
         verdicts = Counter(application.verdict for application in self.applications)
         severities = Counter(cause.severity for cause in self.causes)
-        split = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS if verdicts[verdict])
-        if failing := sum(len(project.argocd_failing) for project in self.projects):
-            split += f" ({failing} failing in Argo CD)"
+        in_argocd = {id for project in self.projects for id in project.argocd_failing}
+        failing = Counter(entry.verdict for entry in self.applications if entry.id in in_argocd)
+        split = ", ".join(
+            f"{verdicts[verdict]} {verdict}" + f" ({failing[verdict]} failing in Argo CD)" * bool(failing[verdict])
+            for verdict in VERDICTS
+            if verdicts[verdict]
+        )
         suppressed = f", {len(causes(self.suppressed))} suppressed" if self.suppressed else ""
         deleted = len(self.changes.having("deleted")) if self.changes else 0
         return (

@@ -106,7 +106,9 @@ def _key(target: Target) -> str:
 
 
 def _digest(mark: Mark) -> str:
-    return _UNSOUND * bool(mark.state) + digest(" ".join(mark))[:8]
+    """An error is no news when a setting lowers it, or stops doing so."""
+    severity = "error" if mark.state == "lowered" else mark.severity
+    return _UNSOUND * bool(mark.state) + digest(f"{mark.rule} {severity} {mark.subject}")[:8]
 
 
 def _is_unsound(marks: Iterable[str]) -> bool:
