@@ -9,6 +9,8 @@ _logger = logging.getLogger("gitops_check_webhook")
 
 
 class _Formatter(logging.Formatter):
+    """Makes a record's message the `event`, and its fields the other keys."""
+
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),

@@ -13,6 +13,8 @@ from gitops_check import __version__
 
 @dataclass(frozen=True)
 class Options:
+    """The flags, under their long names. Whatever the plugin shares is in the configuration file."""
+
     listen: str
     kubeconfig: str | None
     argocd_namespace: str | None

@@ -42,7 +42,7 @@ class Identity:
     def life_left(self, hosts: Sequence[str]) -> float:
         """The share of its life still ahead: none if it has expired or is not for these hosts."""
         certificate = x509.load_pem_x509_certificate(self.certificate)
-        names = [each.value for each in certificate.extensions if isinstance(each.value, x509.SubjectAlternativeName)]
+        names = [part.value for part in certificate.extensions if isinstance(part.value, x509.SubjectAlternativeName)]
         if not names or not {_name(host) for host in hosts} <= set(names[0]):
             return 0
         left = certificate.not_valid_after_utc - datetime.now(UTC)

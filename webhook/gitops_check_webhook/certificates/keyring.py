@@ -15,6 +15,8 @@ _PARTS = ("ca.crt", "tls.crt", "tls.key", "path")
 
 @dataclass(frozen=True)
 class Keyring:
+    """The identity in use, and during a rotation the one before or after it."""
+
     current: Identity
     previous: Identity | None = None
     next: Identity | None = None
@@ -45,7 +47,7 @@ class Keyring:
 
     @property
     def ca_bundle(self) -> str:
-        return base64.b64encode(b"".join(each.ca for each in self.stages.values())).decode()
+        return base64.b64encode(b"".join(identity.ca for identity in self.stages.values())).decode()
 
     def advanced(self) -> "Keyring":
         """The step to take once everyone has seen this one."""

@@ -108,7 +108,7 @@ class Registration:
         if keyring == self._keyring:
             return
         if self._options.secret_path:
-            self._callers.secrets = [each.path.decode() for each in keyring.stages.values()]
+            self._callers.secrets = [identity.path.decode() for identity in keyring.stages.values()]
         if not self._options.tls_files:
             self._tls.serve(keyring.current.pair)
         self._keyring, self._changed = keyring, time.monotonic()
@@ -141,9 +141,9 @@ class Registration:
 
 
 def _clients(configuration: Json | None) -> list[Json]:
-    return [each["clientConfig"] for each in (configuration or {}).get("webhooks") or ()]
+    return [webhook["clientConfig"] for webhook in (configuration or {}).get("webhooks") or ()]
 
 
 def _url_hosts(configuration: Json | None) -> set[str]:
     """Outside the cluster, the API server calls a URL in place of the Service."""
-    return {host for each in _clients(configuration) if (host := urlsplit(each.get("url", "")).hostname)}
+    return {host for client in _clients(configuration) if (host := urlsplit(client.get("url", "")).hostname)}

@@ -37,7 +37,7 @@ class Tls:
             self._load()
 
     def _load(self) -> None:
-        pair = b"\n".join(each.read_bytes() for each in self._files) if self._files else self._pair
+        pair = b"\n".join(file.read_bytes() for file in self._files) if self._files else self._pair
         client_ca = self._client_ca.read_bytes() if self._client_ca else b""
         if (pair, client_ca) == self._loaded:
             return

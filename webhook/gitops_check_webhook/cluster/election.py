@@ -18,6 +18,8 @@ _RENEW_SECONDS = 3
 
 
 class Election:
+    """Takes the Lease when it is free or has expired, and renews it for as long as this replica runs."""
+
     def __init__(self, api: Api, namespace: str, name: str, elected: Callable[[], None]) -> None:
         self._api, self._name, self._elected = api, name, elected
         self._leases = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"

@@ -7,6 +7,8 @@ from typing import Any
 
 
 class Callers:
+    """Decides who gets verdicts: by the secret path, by a client certificate, or by both."""
+
     def __init__(self, *, need_certificate: bool, names: Sequence[str], need_secret: bool) -> None:
         # The last steps of the paths that get an answer. There are several during a rotation.
         self.secrets: Sequence[str] = () if need_secret else ("",)
@@ -22,6 +24,6 @@ class Callers:
             names = {value for part in certificate["subject"] for key, value in part if key == "commonName"}
             if self._names and not names & self._names:
                 return "the client certificate's common name is not among those of --client-name"
-        if not any(hmac.compare_digest(secret.encode(), each.encode()) for each in self.secrets):
+        if not any(hmac.compare_digest(secret.encode(), known.encode()) for known in self.secrets):
             return "wrong path: only the API server gets verdicts"
         return None
