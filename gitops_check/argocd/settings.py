@@ -25,6 +25,13 @@ OPERATOR_FIELDS = {
     "resourceTrackingMethod": "application.resourceTrackingMethod",
     "sourceNamespaces": "application.namespaces",
 }
+_REPO_SERVER_VARIABLES = {
+    "ARGOCD_GIT_MODULES_ENABLED": "reposerver.enable.git.submodule",
+    "ARGOCD_REPO_SERVER_ALLOW_OUT_OF_BOUNDS_SYMLINKS": "reposerver.allow.oob.symlinks",
+    "ARGOCD_REPO_SERVER_INCLUDE_HIDDEN_DIRECTORIES": "reposerver.include.hidden.directories",
+    "ARGOCD_REPO_SERVER_MAX_COMBINED_DIRECTORY_MANIFESTS_SIZE": "reposerver.max.combined.directory.manifests.size",
+    "ARGOCD_REPO_SERVER_OCI_LAYER_MEDIA_TYPES": "reposerver.oci.layer.media.types",
+}
 # Argo CD 2 also reads repositories and their login templates from these keys of argocd-cm.
 LEGACY_TEMPLATES = "repository.credentials"
 LEGACY_REPOSITORIES = ("repositories", "helm.repositories", LEGACY_TEMPLATES)
@@ -76,9 +83,16 @@ def setting_text(value: Any) -> str:
     return value if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 
+def repo_server_settings(spec: Mapping[str, Any]) -> dict[str, str]:
+    """The operator has no argocd-cmd-params-cm, so these are set as variables of an ArgoCD object's repo-server."""
+    values = {text_at(variable, "name"): text_at(variable, "value") for variable in list_at(spec, "repo", "env")}
+    return {key: values[name] for name, key in _REPO_SERVER_VARIABLES.items() if values.get(name)}
+
+
 def operator_settings(spec: Mapping[str, Any]) -> dict[str, str]:
     """The settings that the Argo CD operator writes for an ArgoCD object."""
     data = {key: spec.get(name) for name, key in OPERATOR_FIELDS.items()} | map_at(spec, "extraConfig")
+    data |= repo_server_settings(spec)
     data["application.namespaces"] = ",".join(texts_at(spec, "sourceNamespaces"))
     return {key: value for key, value in data.items() if value and isinstance(value, str)}
 

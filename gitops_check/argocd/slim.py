@@ -5,7 +5,7 @@ from typing import Any
 
 from gitops_check.argocd.application import GROUP
 from gitops_check.argocd.secrets import PUBLIC_KEYS, SECRET_TYPE, secret_data
-from gitops_check.argocd.settings import CONFIG_MAPS, OPERATOR_FIELDS, matters
+from gitops_check.argocd.settings import CONFIG_MAPS, OPERATOR_FIELDS, matters, repo_server_settings
 from gitops_check.argocd.urls import redact
 from gitops_check.base.failure import FieldPath
 from gitops_check.manifests.manifest import Manifest
@@ -46,6 +46,7 @@ def slim(manifest: Manifest) -> Manifest:
         spec = map_at(whole, "spec")
         body.setdefault("spec", {}).update({key: spec[key] for key in OPERATOR_FIELDS if key in spec})
         body["spec"]["extraConfig"] = {key: value for key, value in map_at(spec, "extraConfig").items() if matters(key)}
+        body["spec"]["extraConfig"] |= repo_server_settings(spec)
     return replace(manifest, body=body)
 
 
