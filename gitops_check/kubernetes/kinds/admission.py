@@ -67,9 +67,11 @@ def _resources_differ(resources: Field) -> None:
     """A wildcard may not come with what it covers. The API server sees one with a slash only if it comes first."""
     names = [resource.text for resource in resources]
     plain = [name for name in names if "/" not in name]
-    for index, name in enumerate(names):
+    earlier: set[str] = set()
+    for name in names:
         resource, slash, part = name.partition("/")
-        covered = slash and {f"{resource}/*", f"*/{part}"}.intersection(names[:index])
+        covered = slash and {f"{resource}/*", f"*/{part}"} & earlier
+        earlier.add(name)
         if covered or (name == "*/*" and len(names) > 1) or (name == "*" and plain[-1] != "*"):
             resources.refuse(Reason.CONFLICT, "holds a wildcard together with a name that it covers", "keep one")
 

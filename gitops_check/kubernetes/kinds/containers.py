@@ -34,7 +34,7 @@ from gitops_check.kubernetes.kinds.field import Field
 from gitops_check.kubernetes.kinds.relations import at_most_one, exactly_one, named_list, refuse_repeats, unique
 from gitops_check.kubernetes.kinds.resources import REQUIREMENTS
 from gitops_check.kubernetes.kinds.security import CONTAINER_SECURITY
-from gitops_check.kubernetes.kinds.versions import since, until
+from gitops_check.kubernetes.kinds.versions import since, until, with_consequence
 from gitops_check.kubernetes.problems import Consequence, Reason
 
 _HEADER_NAME = Format("the name of a header", "use letters, digits and '-'", pattern("[-A-Za-z0-9]+"))
@@ -54,7 +54,8 @@ _PROBE = fields(
     **_ACTIONS,
     **alike("initialDelaySeconds timeoutSeconds periodSeconds successThreshold failureThreshold", NOT_NEGATIVE),
 )
-_HOOK = fields(exactly_one("exec httpGet tcpSocket sleep"), sleep=fields(seconds=NOT_NEGATIVE), **_ACTIONS)
+_SLEEP = fields(since(30, until(33, fields(seconds=required(POSITIVE)))), seconds=NOT_NEGATIVE)
+_HOOK = fields(exactly_one("exec httpGet tcpSocket sleep"), sleep=_SLEEP, **_ACTIONS)
 
 
 def _one_success(threshold: Field) -> None:
@@ -88,10 +89,11 @@ _MOUNT = fields(
 def _mounts_agree(container: Field) -> None:
     mounts, devices = list(container["volumeMounts"]), list(container["volumeDevices"])
     refuse_repeats([*(mount["mountPath"] for mount in mounts), *(device["devicePath"] for device in devices)])
+    device_names = {device["name"].text for device in devices}
     for mount in mounts:
         if mount["mountPropagation"].text == "Bidirectional" and not container["securityContext"]["privileged"]:
             mount["mountPropagation"].conflict("to Bidirectional unless the container is privileged", None)
-        if any(device["name"].text == mount["name"].text for device in devices):
+        if mount["name"].text in device_names:
             mount["name"].conflict("to a volume that is also under volumeDevices", None)
 
 
@@ -104,7 +106,7 @@ _ANY_CONTAINER = fields(
     image=REQUIRED,
     imagePullPolicy=one_of("Always IfNotPresent Never"),
     terminationMessagePolicy=one_of("File FallbackToLogsOnError"),
-    restartPolicy=not_blank(one_of("Always OnFailure Never")),
+    restartPolicy=with_consequence(Consequence.MAY_FAIL, one_of("Always OnFailure Never")),
     ports=named_list(_PORT),
     env=ENV,
     envFrom=ENV_FROM,
@@ -120,7 +122,7 @@ _LONG_RUNNING = fields(
     **alike("livenessProbe startupProbe", fields(_PROBE, successThreshold=_one_success)),
 )
 _ONE_OFF = fields(
-    restartPolicy=until(35, one_of("Always"), Consequence.MAY_FAIL),
+    restartPolicy=until(34, one_of("Always")),
     **alike(
         "lifecycle livenessProbe readinessProbe startupProbe",
         forbidden("in an init container", "remove it, or make the container a sidecar with restartPolicy: Always"),
@@ -130,9 +132,8 @@ _ONE_OFF = fields(
 CONTAINER = fields(
     _ANY_CONTAINER,
     _LONG_RUNNING,
-    restartPolicy=until(
-        35, forbidden("in a container before Kubernetes 1.35", "move it to the pod"), Consequence.MAY_FAIL
-    ),
+    # 1.34 drops the field, and later versions use it.
+    restartPolicy=until(34, forbidden("in a container before Kubernetes 1.34", "move it to the pod")),
 )
 
 

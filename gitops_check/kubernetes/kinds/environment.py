@@ -7,7 +7,7 @@ from gitops_check.kubernetes.formats import Format, pattern
 from gitops_check.kubernetes.kinds.checks import Check, all_of, each, fields, formatted, one_of, required, when
 from gitops_check.kubernetes.kinds.common import DATA_KEY, DNS_SUBDOMAIN, as_prefix
 from gitops_check.kubernetes.kinds.field import Field
-from gitops_check.kubernetes.kinds.relations import at_most_one, exactly_one
+from gitops_check.kubernetes.kinds.relations import at_most_one, exactly_one, has_problem
 from gitops_check.kubernetes.kinds.versions import until
 from gitops_check.kubernetes.problems import Reason
 from gitops_check.kubernetes.quantities import parse_quantity
@@ -35,7 +35,7 @@ def _field_reference(paths: str) -> Check:
 def _divisor(reference: Field) -> None:
     cpu = reference["resource"].text.endswith(".cpu")
     divisor = parse_quantity(reference["divisor"].value)
-    if divisor and divisor not in (_CPU_DIVISORS if cpu else _BYTE_DIVISORS):
+    if divisor and not has_problem(reference) and divisor not in (_CPU_DIVISORS if cpu else _BYTE_DIVISORS):
         reference["divisor"].refuse_value(Reason.OUT_OF_RANGE, "not 1m or 1" if cpu else "not 1 or a unit, such as 1Mi")
 
 
@@ -55,7 +55,11 @@ _STRICT = Format(
 _VARIABLE_NAME = all_of(formatted(_PRINTABLE), until(32, formatted(_STRICT)))
 _KEY_REFERENCE = fields(name=required(DNS_SUBDOMAIN), key=required(DATA_KEY))
 _VALUE_FROM = fields(
-    exactly_one("fieldRef resourceFieldRef configMapKeyRef secretKeyRef fileKeyRef"),
+    # A feature gate decides whether fileKeyRef counts.
+    when(
+        lambda source: not source["fileKeyRef"].given,
+        exactly_one("fieldRef resourceFieldRef configMapKeyRef secretKeyRef"),
+    ),
     fieldRef=_field_reference(
         "spec.nodeName spec.serviceAccountName status.hostIP status.hostIPs status.podIP status.podIPs"
     ),

@@ -54,6 +54,11 @@ class Field:
     def path(self) -> FieldPath:
         return () if self.parent is None else (*self.parent.path, self.key)
 
+    @property
+    def root(self) -> "Field":
+        """The whole object."""
+        return self if self.parent is None else self.parent.root
+
     def present(self, *names: str) -> list[str]:
         """Those of the fields that are given, in the order in which they are written."""
         return [name for name, value in (self.value or {}).items() if name in names and value is not None]

@@ -61,7 +61,11 @@ def _failure_policy_fits(spec: Field) -> None:
     unless_zero(must_be("Failed", "when there is a podFailurePolicy"))(spec["podReplacementPolicy"])
     names = [container["name"].text for container in (*pod["containers"], *pod["initContainers"])]
     for rule in spec["podFailurePolicy"]["rules"]:
-        if (name := rule["onExitCodes"]["containerName"]).given and name.text not in names:
+        if (
+            (name := rule["onExitCodes"]["containerName"]).given
+            and name.text not in names
+            and not has_problem(spec["template"])
+        ):
             name.refuse_value(Reason.UNRESOLVED, "and the pod has no container of that name")
         if rule["action"].text == "FailIndex" and not spec["backoffLimitPerIndex"].given:
             rule["action"].conflict("to FailIndex without backoffLimitPerIndex", None)
@@ -77,8 +81,10 @@ def _restart_policy(pod: Field) -> None:
 
 def _success_fits(spec: Field) -> None:
     completions = spec["completions"]
-    for rule in () if has_problem(spec["successPolicy"]) else spec["successPolicy"]["rules"]:
+    for rule in spec["successPolicy"]["rules"]:
         indexes, count = rule["succeededIndexes"], rule["succeededCount"]
+        if not _INDEXES.accepts(indexes.text):
+            continue
         refuse_above(count, completions, "completions")
         ranges = [[int(end) for end in part.split("-")] for part in indexes.text.split(",") if part]
         ends = [end for ends in ranges for end in ends]
@@ -92,7 +98,7 @@ def _indexes(spec: Field) -> None:
     # A Job with neither field has one completion. A CronJob's template gets no such default.
     if not spec["completions"].given and (spec["parallelism"].given or len(spec.path) > 1):
         spec["completions"].missing("completionMode Indexed needs it")
-    _success_fits(spec)
+    since(31, _success_fits)(spec)
     between(0, 100_000)(spec["parallelism"])
     refuse_above(spec["maxFailedIndexes"], spec["completions"], "completions")
     if spec["maxFailedIndexes"].given and not spec["backoffLimitPerIndex"].given:

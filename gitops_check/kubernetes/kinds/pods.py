@@ -6,7 +6,6 @@ from collections.abc import Collection, Hashable
 from gitops_check.kubernetes import formats
 from gitops_check.kubernetes.formats import Format
 from gitops_check.kubernetes.kinds.checks import (
-    REQUIRED,
     alike,
     all_of,
     at_most,
@@ -42,6 +41,8 @@ from gitops_check.kubernetes.kinds.volumes import VOLUME
 from gitops_check.kubernetes.problems import Consequence, Reason
 from gitops_check.kubernetes.spelling import near_miss
 
+# Looking for a near miss among more names would take quadratic time.
+_SEARCHED_NAMES = 100
 _SEARCH_DOMAIN = formats.HOST_NAME._replace(
     matches=lambda name: name == "." or formats.HOST_NAME.matches(re.sub(r"(^|\.)_|_", r"\1a", name.removesuffix(".")))
 )
@@ -69,7 +70,7 @@ def _claim_templates(pod: Field) -> list[Field]:
 
 def _refuse_unknown(name: Field, known: Collection[str], what: str) -> None:
     if name and name.text not in known:
-        meant = near_miss(name.text, known)
+        meant = near_miss(name.text, known) if len(known) <= _SEARCHED_NAMES else None
         hint = f'did you mean "{meant}"?' if meant else "add it, or correct the name"
         name.refuse_value(Reason.UNRESOLVED, f"and the pod has no {what} of that name", hint)
 
@@ -81,6 +82,7 @@ def _references_resolve(pod: Field) -> None:
     if any(has_problem(volume["name"]) for volume in volumes.values()):
         return
     names = claimed | volumes.keys()
+    resource_claims = {entry["name"].text for entry in pod["resourceClaims"]}
     for container in _containers(pod):
         for mount in (*container["volumeMounts"], *container["volumeDevices"]):
             _refuse_unknown(mount["name"], names, "volume")
@@ -89,11 +91,7 @@ def _references_resolve(pod: Field) -> None:
             if volume and name not in claimed and not volume.present("persistentVolumeClaim", "ephemeral"):
                 device["name"].refuse_value(Reason.CONFLICT, "and only a claim can be a block device")
         for claim in container["resources"]["claims"]:
-            if (pod.report.minor or 34) >= 34:
-                REQUIRED(claim["name"])
-                _refuse_unknown(
-                    claim["name"], [entry["name"].text for entry in pod["resourceClaims"]], "resource claim"
-                )
+            since(34, required(lambda name: _refuse_unknown(name, resource_claims, "resource claim")))(claim["name"])
 
 
 def _host_ports(pod: Field) -> None:
@@ -124,13 +122,20 @@ def _containers_fit(pod: Field) -> None:
             since(33, forbidden("to Unmasked unless hostUsers is false"))(container["securityContext"]["procMount"])
 
 
+def _no_windows_options(pod: Field) -> None:
+    for holder in (pod, *_containers(pod)):
+        fields(windowsOptions=forbidden("in a pod whose os is linux"))(holder["securityContext"])
+
+
 def _volumes(volumes: Field) -> None:
     """A StatefulSet replaces a volume that is named like one of its claim templates, whatever that volume is."""
     pod = volumes.parent or volumes
     replaced = {template["metadata"]["name"].text for template in _claim_templates(pod)}
     own = [volume for volume in volumes if volume["name"].text not in replaced]
     for volume in own:
-        VOLUME(volume)
+        # The API server drops an image volume unless a feature gate is on.
+        if not volume["image"].given:
+            VOLUME(volume)
     refuse_repeats(volume["name"] for volume in own)
 
 
@@ -141,6 +146,9 @@ POD_SPEC = fields(
     check_namespaces,
     when(equals("dnsPolicy", "None"), fields(dnsConfig=required(needs("nameservers")))),
     when(lambda pod: not pod["serviceAccountName"], fields(serviceAccount=DNS_SUBDOMAIN)),
+    # A StatefulSet gives each of its pods these.
+    when(lambda pod: pod.root["kind"].text != "StatefulSet", fields(**alike("hostname subdomain", DNS_LABEL))),
+    when(lambda pod: pod["os"]["name"].text == "linux", _no_windows_options),
     containers=required(each(CONTAINER)),
     initContainers=each(check_init_container),
     ephemeralContainers=unless_zero(forbidden("in a manifest")),
@@ -157,14 +165,13 @@ POD_SPEC = fields(
     schedulingGates=named_list(fields(name=required(QUALIFIED_NAME))),
     readinessGates=each(fields(conditionType=required(QUALIFIED_NAME))),
     resourceClaims=since(34, named_list(_RESOURCE_CLAIM)),
-    resources=since(34, REQUIREMENTS),
+    resources=since(34, fields(REQUIREMENTS, claims=unless_zero(forbidden("for a whole pod")))),
     overhead=CONTAINER_RESOURCES,
     securityContext=POD_SECURITY,
     preemptionPolicy=not_blank(one_of("PreemptLowerPriority Never")),
     os=fields(name=required(one_of("linux windows"))),
     runtimeClassName=not_blank(DNS_SUBDOMAIN),
     **alike("serviceAccountName nodeName priorityClassName", DNS_SUBDOMAIN),
-    **alike("hostname subdomain", DNS_LABEL),
 )
 
 _TRIMMED = formatted(Format("an image", "remove the space around it", lambda image: image == image.strip()))

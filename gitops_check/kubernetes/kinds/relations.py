@@ -94,7 +94,8 @@ def refuse_above(low: Field, high: Field, title: str) -> None:
     """For two numbers or quantities, if both are set."""
     amount, limit = _amount(low), _amount(high)
     if amount is not None and limit is not None and amount > limit and not has_problem(high):
-        low.refuse_value(Reason.CONFLICT, f"which is more than {title}, {shown(high.value)}", "change one of the two")
+        bound = shown(high.value) if high.given else "a null that counts as 0"
+        low.refuse_value(Reason.CONFLICT, f"which is more than {title}, {bound}", "change one of the two")
 
 
 def distinct_entries(entries: Field) -> None:

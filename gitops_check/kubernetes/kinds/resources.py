@@ -66,7 +66,9 @@ def _requests_fit_limits(resources: Field) -> None:
             refuse_above(request, limits[name], "its limit")
         elif name not in (limits.value or {}):
             limits[name].missing("a resource that cannot be overcommitted needs a limit")
-        elif (parse_quantity(request.value) or 0) != (parse_quantity(limits[name].value) or 0):
+        elif (parse_quantity(request.value) or 0) != (parse_quantity(limits[name].value) or 0) and not has_problem(
+            limits
+        ):
             request.refuse_value(Reason.CONFLICT, "and must equal its limit, since it cannot be overcommitted")
 
 
@@ -76,23 +78,23 @@ def _huge_pages(resources: Field) -> None:
         size = parse_quantity(str(pages.key).removeprefix("hugepages-"))
         if not any(entry.key in ("cpu", "memory") for entry in entries):
             pages.conflict("without cpu or memory", "add one of them")
-        elif not size or Fraction(parse_quantity(pages.value) or 0) % Fraction(size):
+        elif not size or size < 0 or Fraction(parse_quantity(pages.value) or 0) % Fraction(size):
             pages.refuse_value(Reason.OUT_OF_RANGE, "not a multiple of the page size")
 
 
 CONTAINER_RESOURCES = resource_list(_COMPUTE)
 REQUIREMENTS = fields(_requests_fit_limits, _huge_pages, limits=CONTAINER_RESOURCES, requests=CONTAINER_RESOURCES)
 
-_SCOPE = one_of(
-    "Terminating NotTerminating BestEffort NotBestEffort PriorityClass CrossNamespacePodAffinity VolumeAttributesClass"
-)
+_SCOPES_WITHOUT_VALUES = "Terminating NotTerminating BestEffort NotBestEffort CrossNamespacePodAffinity"
+_SCOPE = one_of(f"{_SCOPES_WITHOUT_VALUES} PriorityClass VolumeAttributesClass")
 
 
 def _scopes_fit(spec: Field) -> None:
     selected = [expression["scopeName"] for expression in spec["scopeSelector"]["matchExpressions"]]
     for scopes in (list(spec["scopes"]), selected):
-        for scope in scopes:
-            if f"Not{scope.text}" in [other.text for other in scopes]:
+        by_name = {scope.text: scope for scope in scopes}
+        for scope in by_name.values():
+            if f"Not{scope.text}" in by_name:
                 scope.conflict(f"together with Not{scope.text}")
             tracked = "pods" if scope.text == "BestEffort" else "pods cpu memory"
             tracked = "persistentvolumeclaims storage" if scope.text == "VolumeAttributesClass" else tracked
@@ -104,7 +106,7 @@ def _scopes_fit(spec: Field) -> None:
 
 _SCOPE_EXPRESSION = fields(
     only_with("operator", "In NotIn", "values", needed=True),
-    when(lambda expression: not expression["scopeName"].text.endswith("Class"), fields(operator=one_of("Exists"))),
+    when(equals("scopeName", _SCOPES_WITHOUT_VALUES), fields(operator=one_of("Exists"))),
     scopeName=required(_SCOPE),
     operator=required(one_of("In NotIn Exists DoesNotExist")),
 )

@@ -2,6 +2,7 @@
 
 from gitops_check.kubernetes.formats import Format, pattern
 from gitops_check.kubernetes.kinds.checks import (
+    alike,
     between,
     each,
     fields,
@@ -14,7 +15,7 @@ from gitops_check.kubernetes.kinds.checks import (
 )
 from gitops_check.kubernetes.kinds.common import DNS_SUBDOMAIN, RELATIVE_PATH
 from gitops_check.kubernetes.kinds.field import Field
-from gitops_check.kubernetes.kinds.relations import named_list
+from gitops_check.kubernetes.kinds.relations import has_problem, named_list
 from gitops_check.kubernetes.kinds.versions import since
 from gitops_check.kubernetes.problems import Reason
 
@@ -40,7 +41,9 @@ _SHARED = {
     "runAsGroup": _ID,
     "seccompProfile": fields(_local_profile, type=_PROFILE_TYPE, localhostProfile=RELATIVE_PATH),
     "appArmorProfile": fields(_local_profile, type=_PROFILE_TYPE, localhostProfile=not_blank()),
-    "windowsOptions": fields(gmsaCredentialSpecName=not_blank(DNS_SUBDOMAIN), runAsUserName=not_blank()),
+    "windowsOptions": fields(
+        gmsaCredentialSpecName=not_blank(DNS_SUBDOMAIN), **alike("gmsaCredentialSpec runAsUserName", not_blank())
+    ),
 }
 
 
@@ -98,7 +101,7 @@ def check_profile_annotations(pod: Field) -> None:
             names = [
                 container["name"].text for container in (*pod["spec"]["containers"], *pod["spec"]["initContainers"])
             ]
-            if key.removeprefix(_APP_ARMOR_PREFIX) not in names:
+            if key.removeprefix(_APP_ARMOR_PREFIX) not in names and not has_problem(pod["spec"]):
                 annotation.refuse(Reason.UNRESOLVED, "names no container of the pod", "correct the name after the /")
             formatted(_APP_ARMOR)(annotation)
         elif key.startswith(

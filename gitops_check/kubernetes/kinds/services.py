@@ -76,7 +76,7 @@ _SERVICE_PORT = fields(
 
 def _addresses_agree(spec: Field) -> None:
     first, addresses = spec["clusterIP"], list(spec["clusterIPs"])
-    if addresses and first.text != addresses[0].text:
+    if addresses and first.text != addresses[0].text and not has_problem(first):
         if first:
             addresses[0].refuse_value(Reason.CONFLICT, "and must equal clusterIP")
         else:
@@ -108,7 +108,9 @@ def _type_fits(spec: Field) -> None:
         unless_zero(forbidden("for the type ClusterIP", "remove it, or use the type NodePort"))(port["nodePort"])
     if kind not in ("NodePort", "LoadBalancer") and not (kind == "ClusterIP" and spec["externalIPs"]):
         unless_zero(forbidden("unless type is NodePort or LoadBalancer"))(spec["externalTrafficPolicy"])
-    if (kind, spec["externalTrafficPolicy"].text) != ("LoadBalancer", "Local"):
+    if (kind, spec["externalTrafficPolicy"].text) != ("LoadBalancer", "Local") and not has_problem(
+        spec["externalTrafficPolicy"]
+    ):
         clause = "unless type is LoadBalancer and externalTrafficPolicy is Local"
         unless_zero(forbidden(clause))(spec["healthCheckNodePort"])
 

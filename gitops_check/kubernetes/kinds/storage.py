@@ -52,7 +52,8 @@ CLAIM_SPEC = fields(
     storageClassName=DNS_SUBDOMAIN,
     volumeAttributesClassName=since(34, DNS_SUBDOMAIN),
     volumeMode=_VOLUME_MODE,
-    dataSourceRef=_DATA_SOURCE,
+    # One with a namespace is dropped unless a feature gate is on.
+    dataSourceRef=when(lambda reference: not reference["namespace"], _DATA_SOURCE),
 )
 
 
@@ -60,13 +61,14 @@ def _data_source(spec: Field) -> None:
     """The API server drops a dataSource that is neither a claim nor a snapshot, unless there is a dataSourceRef."""
     source, reference = spec["dataSource"], spec["dataSourceRef"]
     kind = (source["apiGroup"].text, source["kind"].text)
-    if source.given and reference.given:
+    if source.given and reference.given and not reference["namespace"]:
         if any(source[name].text != reference[name].text for name in ("apiGroup", "kind", "name")):
             source.conflict("to something other than dataSourceRef")
     elif kind in (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot")):
         _DATA_SOURCE(source)
 
 
+CLAIM_TEMPLATE_SPEC = fields(CLAIM_SPEC, dataSource=_DATA_SOURCE)
 CLAIM = fields(spec=required(CLAIM_SPEC, _data_source))
 
 _DRIVER = Format("the name of a CSI driver", None, lambda name: formats.DNS_SUBDOMAIN.matches(name.lower()), 63)

@@ -53,7 +53,7 @@ def _pattern(expression: Field) -> None:
 
 def _branch(branch: Field) -> None:
     """Under allOf, anyOf, oneOf and not, a schema may only narrow. int-or-string is spelt out there with types."""
-    if set(branch.value or ()) == {"type"} and branch["type"].text in ("integer", "string"):
+    if branch["type"].text in ("integer", "string"):
         return
     for name in branch.present("type", "description", "default", "nullable", "title"):
         unless_zero(forbidden("under allOf, anyOf, oneOf or not"))(branch[name])
@@ -146,6 +146,10 @@ def check_root_schema(root: Field) -> None:
     unless_zero(must_be("object", "at the top of a schema"))(root["type"])
     for name, kind in (("apiVersion", "string"), ("kind", "string"), ("metadata", "object")):
         unless_zero(must_be(kind, f"for {name}"))(root["properties"][name]["type"])
+    fields(
+        nullable=unless_zero(forbidden("at the top of a schema")),
+        additionalProperties=forbidden("at the top of a schema"),
+    )(root)
     for inner in root["properties"]["metadata"]["properties"]:
         if inner.key not in ("name", "generateName"):
             inner.conflict("in a CRD, which may narrow only metadata's name and generateName")

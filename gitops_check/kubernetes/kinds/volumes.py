@@ -17,7 +17,7 @@ from gitops_check.kubernetes.kinds.common import DNS_LABEL, DNS_SUBDOMAIN, RELAT
 from gitops_check.kubernetes.kinds.environment import RESOURCE_REFERENCE, VOLUME_FIELD_REFERENCE
 from gitops_check.kubernetes.kinds.field import Field
 from gitops_check.kubernetes.kinds.relations import at_most_one, exactly_one, refuse_repeats
-from gitops_check.kubernetes.kinds.storage import CLAIM_SPEC, CSI_DRIVER_NAME, SHARED_SOURCES
+from gitops_check.kubernetes.kinds.storage import CLAIM_TEMPLATE_SPEC, CSI_DRIVER_NAME, SHARED_SOURCES
 from gitops_check.kubernetes.problems import Reason
 
 
@@ -62,7 +62,7 @@ _CLAIM_TEMPLATE = fields(
     metadata=fields(
         TEMPLATE_METADATA, **alike("name generateName namespace", forbidden("in the template of an ephemeral volume"))
     ),
-    spec=required(CLAIM_SPEC),
+    spec=required(CLAIM_TEMPLATE_SPEC),
 )
 _SOURCES = SHARED_SOURCES | {
     "emptyDir": fields(sizeLimit=quantity()),

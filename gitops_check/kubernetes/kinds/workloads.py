@@ -25,7 +25,7 @@ from gitops_check.kubernetes.kinds.common import (
 from gitops_check.kubernetes.kinds.field import Field
 from gitops_check.kubernetes.kinds.pods import POD_TEMPLATE
 from gitops_check.kubernetes.kinds.relations import has_problem, only_with
-from gitops_check.kubernetes.kinds.storage import CLAIM_SPEC
+from gitops_check.kubernetes.kinds.storage import CLAIM_TEMPLATE_SPEC
 from gitops_check.kubernetes.kinds.versions import since
 from gitops_check.kubernetes.placeholders import holds_placeholder
 from gitops_check.kubernetes.problems import Consequence, Reason, shown
@@ -139,7 +139,7 @@ STATEFUL_SET = _workload(
     updateStrategy=_strategy("RollingUpdate OnDelete", fields(partition=NOT_NEGATIVE)),
     persistentVolumeClaimRetentionPolicy=fields(**alike("whenDeleted whenScaled", one_of("Retain Delete"))),
     ordinals=fields(start=NOT_NEGATIVE),
-    volumeClaimTemplates=since(34, each(fields(spec=required(CLAIM_SPEC))), Consequence.FAILS_LATER),
+    volumeClaimTemplates=since(34, each(fields(spec=required(CLAIM_TEMPLATE_SPEC))), Consequence.FAILS_LATER),
 )
 
 

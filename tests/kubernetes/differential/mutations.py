@@ -1,9 +1,11 @@
 """Makes one mistake in a sound object, of the kinds that people make."""
 
 import copy
+import json
 from typing import Any, NamedTuple
 
 from gitops_check.base.failure import FieldPath, dotted
+from gitops_check.kubernetes.schemas.builtin import builtin_schema
 from gitops_check.manifests.shapes import dig
 
 _ODD_TEXTS = (
@@ -93,11 +95,36 @@ def _borrowed(value, path, seen, random):
             yield f"{name} copied in", value | {name: other[name]}
 
 
+def _invented(node, name, seen, random, depth=0):
+    """A value of the right type: an empty one, as a chart writes for an unset value, or one that might be meant."""
+    kind = random.choice(sorted(node.python_types, key=str))
+    if kind is dict and node.properties and depth < 3:
+        names = random.sample(list(node.properties), random.randint(0, min(len(node.properties), 3)))
+        return {inner: _invented(node.properties[inner], inner, seen, random, depth + 1) for inner in names}
+    if kind is list and node.items and random.random() < 0.7:
+        return [_invented(node.items, name, seen, random, depth + 1)]
+    plausible = {str: ["a", "A b"], int: [1, -1], bool: [True]}.get(kind, [])
+    return random.choice([kind(), *plausible, *random.choices(seen.get((name, kind), [kind()]), k=2)])
+
+
+def _added(body, path, seen, random):
+    """A field that the schema of a built-in kind has, and that the map at that place lacks."""
+    value, schema = dig(body, *path), builtin_schema(body["apiVersion"], body["kind"])
+    node = schema and schema.root
+    for step in path:
+        node = node and node.child(step)
+    unused = [name for name in node.properties if name not in value] if node and isinstance(value, dict) else []
+    for name in random.sample(unused, min(len(unused), 3)):
+        added = _invented(node.properties[name], name, seen, random)
+        yield f"{name} added, {json.dumps(added)[:80]}", value | {name: added}
+
+
 def mutate(body, path, seen, random):
     """One mistake at that place. `seen` has the values of all objects, by their field's name and their type."""
     body = copy.deepcopy(body)
     holder, key = dig(body, *path[:-1]), path[-1]
     choices = [*_values(holder[key], random), *_borrowed(holder[key], path, seen, random), ("removed", None)]
+    choices += _added(body, path, seen, random)
     if key and isinstance(key, str):
         choices.append(
             ("field misspelt", random.choice((_misspelt(key, random), key[0].swapcase() + key[1:], f"{key} x")))
