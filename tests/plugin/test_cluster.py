@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.lab.objects import application, dump, project, secret
+from tests.lab.kube import ARGO_API
+from tests.lab.objects import FINALIZER, application, dump, project, secret
 from tests.plugin.support import CHART, URL, app, workloads
 
 REPOSITORY = {"argocd.argoproj.io/secret-type": "repository"}
@@ -111,3 +112,16 @@ def test_only_the_environment_that_the_cluster_runs_is_judged_against_it(live, r
     outcome = live("--offline", "-o", "json")
     assert [(each["rule"], each["root"]) for each in outcome.findings("error")] == [("project-missing", "prod")]
     assert outcome.json["notes"][0].endswith("dev/web.yaml")
+
+
+def test_recover_prints_no_control_character_of_a_projects_name(live, kube):
+    kube.apply(application("stuck", URL, "workloads/db", project="a\x1b[2J\n##[error]", finalizers=[FINALIZER]))
+    kube.kubectl("delete", "application", "stuck", "--namespace=argocd", "--wait=false")
+    try:
+        outcome = live("recover")
+    finally:
+        kube.request(
+            "PATCH", f"{ARGO_API}/namespaces/argocd/applications/stuck", json={"metadata": {"finalizers": None}}
+        )
+    assert outcome.status == 1
+    assert r'"a\x1b[2J\n##\[error]"' in outcome.out

@@ -376,3 +376,10 @@ def test_yaml_says_which_applications_are_incomplete(report):
     text = written("yaml", replace(report, applications=[entry]))
     assert list(yaml.safe_load_all(text)) == [deployment()]
     assert text.startswith("# Application argocd/web could not be fully rendered")
+
+
+@pytest.mark.parametrize("name", ["text", "markdown", "html", "yaml"])
+def test_a_stand_in_is_said_to_be_one(report, name):
+    entry = replace(report.applications[0], objects=lambda: [deployment()])
+    assert "stand-in" not in written(name, replace(report, applications=[entry]))
+    assert "stand-in" in written(name, replace(report, applications=[replace(entry, stand_in=True)]))

@@ -1,5 +1,7 @@
 """What a reviewer gets from a real repository: the diff, the objects, filters and suppressed findings."""
 
+import re
+
 import pytest
 import yaml
 
@@ -200,3 +202,26 @@ def test_a_search_for_a_cluster_is_announced_only_if_there_is_one(repo, cli, mon
     repo.commit(workloads("web") | {"apps/web.yaml": app("web")})
     assert cli("--offline", *words).status == 0
     assert ("looking for a cluster" in tasks) == announced
+
+
+def test_objects_with_no_schema_are_counted_and_change_no_verdict(repo, run, check):
+    widgets = [resource("Widget", name, apiVersion="example.com/v1") for name in "ab"]
+    repo.commit(workloads("web") | {"apps/web.yaml": app("web")})
+    assert "not validated" not in run().out
+    repo.write({"workloads/web/widgets.yaml": dump(*widgets)})
+    assert (check().json["schemaless"], check().json["applications"][0]["verdict"]) == (
+        {"example.com/Widget": 2},
+        "pass",
+    )
+    for name in ("text", "markdown", "html"):
+        assert re.search(r"2 objects not validated.*Widget \(2\)", run("-o", name).out)
+
+
+@pytest.mark.parametrize("name", ["text", "markdown"])
+def test_pasting_the_lines_of_one_finding_settles_all_that_it_stands_for(repo, run, check, name):
+    repo.commit(
+        workloads("web", "db") | {"apps/all.yaml": f"{app('web', project='shop')}---\n{app('db', project='bank')}"}
+    )
+    (lines,) = re.findall(r"^projects:.*\n(?:[ -].*\n)*", run("-o", name).out, re.MULTILINE)
+    repo.write({CONFIG: lines})
+    assert check().json["findings"] == []

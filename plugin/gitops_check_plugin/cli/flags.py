@@ -38,6 +38,7 @@ def _kube_version(text: str) -> str:
 
 
 def _selector(text: str) -> str:
+    # Importing it loads part of the engine, which --help and completion do without.
     from gitops_check_plugin.cli.selection import parse_selector
 
     parse_selector(text)

@@ -15,6 +15,8 @@ _CLEAR = "\r\x1b[K"
 
 
 class Progress:
+    """The current task, which a thread of its own shows from time to time."""
+
     def __init__(self) -> None:
         self._task, self._counts = "starting", ""
         self._finished = threading.Event()

@@ -1,9 +1,8 @@
 """Checks files and folders."""
 
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from gitops_check_plugin import fix
 from gitops_check_plugin.cli.arguments import Options
 from gitops_check_plugin.cli.progress import Progress
 from gitops_check_plugin.cli.terminal import Painter, count, say
@@ -17,9 +16,6 @@ from gitops_check_plugin.workspace import cluster
 from gitops_check_plugin.workspace.change import check_change, check_now
 from gitops_check_plugin.workspace.run import read_stdin
 from gitops_check_plugin.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from gitops_check_plugin.fix import Patch
 
 # Fixing a parent can let it render, which uncovers the faults of its children.
 _FIX_ROUNDS = 10
@@ -35,7 +31,7 @@ def run(options: Options) -> int:
         report = _report(Workspace(options, known.instance, progress), known, stdin)
         fixed = []
         for _ in range(_FIX_ROUNDS if options.fix and not options.diff else 0):
-            if not (patches := _patches(narrowed(report, options))):
+            if not (patches := fix.patches(narrowed(report, options).findings)):
                 break
             for patch in patches:
                 patch.apply()
@@ -55,18 +51,12 @@ def _report(workspace: Workspace, known: cluster.Known, stdin: bytes) -> Report:
     return report
 
 
-def _patches(report: Report) -> Sequence["Patch"]:
-    from gitops_check_plugin.fix import patches
-
-    return patches(report.findings)
-
-
 def _show_diff(report: Report, options: Options) -> int:
     """The patch takes the place of the text report, so that it can be piped to `git apply`."""
     in_place = [output for output in options.output if output.file is None and output.format == "text"]
     stream = sys.stdout if in_place or all(output.file for output in options.output) else sys.stderr
     chosen = narrowed(report, options)
-    paint, patches = Painter(stream), _patches(chosen)
+    paint, patches = Painter(stream), fix.patches(chosen.findings)
     for line in (line for patch in patches for line in patch.diff()):
         colour = {"+": "green", "-": "red", "@": "cyan"}.get(line[0])
         stream.write(paint(line.rstrip("\r\n").expandtabs(), colour) + "\n" if stream.isatty() else line)

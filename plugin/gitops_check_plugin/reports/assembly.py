@@ -1,5 +1,6 @@
 """Turns the engine's results into a report."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
@@ -31,6 +32,7 @@ def assemble(workspace: Workspace, known: Known, results: Sequence[Result], run:
         findings=[finding for result in results for finding in result.findings],
         suppressed=[finding for result in results for finding in result.suppressed],
         list_suppressed=workspace.options.show_suppressed,
+        schemaless=sum((result.schemaless for result in results), Counter[str]()),
         notes=[
             *known.notes,
             *dict.fromkeys(note for result in results for note in result.notes),
@@ -65,6 +67,7 @@ def application_entry(checked: CheckedApplication) -> ApplicationEntry:
         parents=checked.parents,
         application_set=checked.application_set,
         complete=checked.complete,
+        stand_in=bool(checked.declaration.made_up),
         objects=partial(_applied, checked),
     )
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gitops_check.base.findings import Finding, Severity
+from gitops_check.check.config_file import FILE_NAME
 from gitops_check_plugin.cli.terminal import count
 from gitops_check_plugin.reports.wording import Reach
 
@@ -19,9 +20,15 @@ class Cause:
 
     findings: Sequence[Finding]
 
-    @property
+    @cached_property
     def first(self) -> Finding:
-        return self.findings[0]
+        """Its lines to paste cover all the findings, since a list in the configuration is taken to be whole."""
+        first = self.findings[0]
+        if not (first.paste and first.hint):
+            return first
+        items = sorted({item for finding in self.findings if finding.paste for item in finding.paste.items})
+        advice = f"{first.hint.replace(str(first.paste), '')}; or add to {FILE_NAME}:"
+        return replace(first, hint="\n".join([advice, f"{first.paste.setting}:", *(f"- {item}" for item in items)]))
 
     @property
     def severity(self) -> Severity:
@@ -54,7 +61,9 @@ class Cause:
     def variants(self) -> list[Finding]:
         """The other findings that have something to add: each is shown unless it would only repeat a line."""
         lines: dict[Hashable, Finding] = {}
-        for finding in self.findings:
+        for finding in (self.first, *self.findings[1:]):
+            if lines and finding.paste and self.first.paste:
+                continue
             # Messages about one fault in several environments differ only in the object that they name.
             fault = None if self._summed_up else finding.edit or finding.reason or finding.message
             lines.setdefault((fault, finding.hint), finding)

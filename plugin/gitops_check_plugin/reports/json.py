@@ -7,7 +7,7 @@ from gitops_check.base.findings import Finding
 from gitops_check.check.result import ObjectChange
 from gitops_check_plugin.cli.terminal import RUNNER_COMMAND
 from gitops_check_plugin.reports.diffs.images import ImageChange
-from gitops_check_plugin.reports.report import Changes, Report
+from gitops_check_plugin.reports.report import ApplicationEntry, Changes, Report
 from gitops_check_plugin.reports.wording import ACTIONS
 
 _APPLICATION_KEYS = ("root", "namespace", "name", "project", "verdict", "cluster", "resources")
@@ -22,7 +22,8 @@ def write(report: Report, out: TextIO) -> None:
         "unreached": report.unreached,
         "revisions": [revision._asdict() for revision in report.revisions],
         "notes": report.notes,
-        "applications": [{key: getattr(entry, key) for key in _APPLICATION_KEYS} for entry in report.applications],
+        "schemaless": dict(report.schemaless.most_common()),
+        "applications": [_application(entry) for entry in report.applications],
         "findings": [_finding(finding) for finding in report.entries],
         "suppressed": [_suppressed(finding) for finding in report.suppressed],
     }
@@ -36,6 +37,10 @@ def write(report: Report, out: TextIO) -> None:
 def dump(body: Any, out: TextIO) -> None:
     """Written with JSON's own escapes, so that no name can steer a terminal or a CI runner, or fail to encode."""
     out.write(RUNNER_COMMAND.sub(r"\1\\u005b", json.dumps(body, indent=2)) + "\n")
+
+
+def _application(entry: ApplicationEntry) -> dict[str, Any]:
+    return {key: getattr(entry, key) for key in _APPLICATION_KEYS} | {"standIn": entry.stand_in}
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
@@ -57,6 +62,7 @@ def _changes(changes: Changes, images: list[ImageChange]) -> dict[str, Any]:
         **changes.lists,
         "moved": [vars(move) for move in changes.moved],
         "existing": changes.existing,
+        "skipped": changes.skipped,
         **{action: [_object(change) for change in changes.having(action)] for action in ACTIONS},
         "images": [
             _object(image.change) | {"container": image.container, "before": image.before, "after": image.after}

@@ -2,19 +2,17 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from gitops_check.argocd.secrets import IN_CLUSTER
 from gitops_check.base.findings import Finding
 from gitops_check.check.result import ObjectChange
 from gitops_check_plugin.cli.terminal import count
 from gitops_check_plugin.reports.causes import causes
+from gitops_check_plugin.reports.diffs.grouping import Diff
 from gitops_check_plugin.reports.diffs.images import describe
 from gitops_check_plugin.reports.report import Changes, Report, Unrendered
 from gitops_check_plugin.reports.wording import ACTIONS, Reach, some
-
-if TYPE_CHECKING:
-    from gitops_check_plugin.reports.diffs.grouping import Diff
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
@@ -91,7 +89,7 @@ def left_out(changes: Changes) -> Iterator[str]:
         yield f"Not checked: {count(changes.skipped, 'Application')} that the change cannot reach."
 
 
-def folded(diff: "Diff") -> str:
+def folded(diff: Diff) -> str:
     """Counts what the diff does not show. Empty if it shows everything."""
     if not diff.folded:
         return ""
@@ -100,6 +98,18 @@ def folded(diff: "Diff") -> str:
         text += f" Nothing else changes in {count(len(diff.only_folded), 'object')}"
         text += f", but the pods of {len(diff.restarting)} will be replaced." if diff.restarting else "."
     return text
+
+
+def limits(report: Report) -> Iterator[Item]:
+    """What the verdicts do not cover, though it changes none of them. Each `what` is in our own words."""
+    if stand_ins := sum(entry.stand_in for entry in report.applications):
+        yield Item(
+            f"{count(stand_ins, 'stand-in')} among the Applications, for ApplicationSets whose rows are not known"
+        )
+    if report.schemaless:
+        kinds = some([f"{kind.rpartition('/')[2]} ({number})" for kind, number in report.schemaless.most_common()])
+        objects = count(report.schemaless.total(), "object")
+        yield Item(f"{objects} not validated, until schemas in .gitops-check.yaml lists their CRDs", kinds)
 
 
 def nothing_checked(report: Report) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gitops_check.base.findings import Finding
 from gitops_check.check.checker import AreRivals, merge_unverified
@@ -16,12 +16,10 @@ from gitops_check.check.result import ObjectChange
 from gitops_check.manifests.shapes import Json
 from gitops_check_plugin.cli.terminal import count
 from gitops_check_plugin.reports.causes import Cause, causes
+from gitops_check_plugin.reports.diffs.grouping import Diff, compute_diff
 from gitops_check_plugin.reports.diffs.images import ImageChange, image_changes
 from gitops_check_plugin.reports.projects import ProjectSummary, summaries
 from gitops_check_plugin.reports.wording import Reach
-
-if TYPE_CHECKING:
-    from gitops_check_plugin.reports.diffs.grouping import Diff
 
 VERDICTS = ("pass", "fail", "unverified")
 _WORST_FIRST = ("error", "warning", "unverified")
@@ -54,6 +52,8 @@ class ApplicationEntry:
     application_set: str | None = None
     # Every source rendered.
     complete: bool = True
+    # It comes from a row that was made up for an ApplicationSet whose rows are not known, so it may not exist.
+    stand_in: bool = False
     # Loads its objects whole, as Argo CD would apply them.
     objects: Callable[[], Iterable[Json]] = tuple
 
@@ -141,6 +141,8 @@ class Report:
     # Findings that a setting or an annotation dropped or lowered, and whether to list them or only count them.
     suppressed: list[Finding] = field(default_factory=list)
     list_suppressed: bool = False
+    # By group/Kind, how many rendered objects had no schema.
+    schemaless: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     # An audit sums up each project.
     by_project: bool = False
@@ -170,9 +172,7 @@ class Report:
         return list(image_changes(self.changes.objects)) if self.changes else []
 
     @cached_property
-    def diff(self) -> "Diff":
-        from gitops_check_plugin.reports.diffs.grouping import compute_diff
-
+    def diff(self) -> Diff:
         return compute_diff(self.changes.objects if self.changes else ())
 
     @property

@@ -47,6 +47,7 @@ def _context(report: Report) -> Iterator[str]:
         commit = f" ({entry.revision[:12]})" if entry.revision and entry.revision[:7] not in entry.title else ""
         read.append(f"{entry.repository} from {entry.title}{f', as branch {entry.branch}' if entry.branch else commit}")
     yield from _few("read", read)
+    yield from (": ".join(filter(None, ("note", *limit))) for limit in overview.limits(report))
     yield from (f"note: {note}" for note in report.notes)
 
 

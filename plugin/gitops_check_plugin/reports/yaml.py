@@ -11,6 +11,7 @@ from gitops_check_plugin.reports.report import Report
 def write(report: Report, out: TextIO) -> None:
     for entry in report.applications:
         name = printable(entry.id + (f" in {entry.root}" if len(report.roots) > 1 else ""))
+        name += " (a stand-in, which may not exist)" if entry.stand_in else ""
         if not entry.complete:
             out.write(f"# Application {name} could not be fully rendered, so objects are missing here.\n")
         for body in entry.objects():

@@ -82,6 +82,7 @@ def _context(report: Report) -> Iterator[str]:
         yield f"- Roots: {_listed(roots, 5)}"
     if report.unreached:
         yield f"- Not checked, since no root leads there: {_listed(report.unreached, 5)}"
+    yield from (f"- {what}" + (f": {code(which)}" if which else "") for what, which in overview.limits(report))
     yield from (f"- {code(note)}" for note in report.notes)
 
 
