@@ -10,8 +10,8 @@
 # A hook of its own, because `pre-commit run --all-files` on a clean checkout would give it nothing to check.
 - id: gitops-check-changed
   name: gitops-check
-  description: Checks that this commit breaks no Application
-  entry: gitops-check --local --base HEAD
+  description: Checks that this commit breaks none of the Applications that it reaches
+  entry: gitops-check --local --base HEAD --only-changed
   language: python
   always_run: true
   pass_filenames: false

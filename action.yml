@@ -145,7 +145,7 @@ runs:
           export GIT_CONFIG_COUNT=$((++count))
         done
         words=(check "--fail-on=$FAIL_ON" -o text -o github -o "markdown=$GITHUB_STEP_SUMMARY" -o "markdown=$REPORT.md")
-        if [[ $BASE ]]; then words+=("--base=$BASE"); fi
+        if [[ $BASE ]]; then words+=("--base=$BASE" --only-changed); fi
         if [[ $SARIF ]]; then words+=(-o "sarif=$SARIF"); fi
         if [[ $HTML == true ]]; then words+=(-o "html=$REPORT.html"); fi
         if [[ $CACHE == all ]]; then words+=("--cache-dir=$INTO/cache"); fi
