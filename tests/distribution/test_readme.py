@@ -51,3 +51,11 @@ def test_every_link_leads_somewhere_and_every_page_is_listed():
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
     assert all(f"(docs/{page.name})" in README for page in pages)
+
+
+def test_the_first_runs_output_is_real(source):
+    guide = (PROJECT / "docs/first-run.md").read_text()
+    sessions = re.findall(r"^```console\n\$ (.*?)\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
+    assert sessions
+    for command, shown in sessions:
+        assert shown in run(*command.split(), cwd=source, check=False).stdout
