@@ -61,6 +61,10 @@ class Root:
     # one of them renders is borrowed, along with that root's settings. Any other is only taken to exist.
     borrowable: Mapping[str, Mapping[ResourceKey, Manifest]] = field(default_factory=dict, compare=False)
     projects_beside: frozenset[str] = field(default=frozenset(), compare=False)
+    # Where something outside the repository makes most projects: those of `projects_beside` that are in such wide use
+    # that they must exist, and those whose manifest nothing deploys, so that it may be out of date.
+    evident_projects: frozenset[str] = field(default=frozenset(), compare=False)
+    stale_projects: frozenset[str] = frozenset()
     # For --only-changed: whether an Application may be left unrendered.
     skips: Callable[[Application], bool] | None = None
 

@@ -8,7 +8,7 @@ from gitops_check.argocd.project import Project
 from gitops_check.argocd.secrets import IN_CLUSTER, Cluster
 from gitops_check.facts.config import Config
 from gitops_check.facts.doubt import Doubt
-from gitops_check.facts.unknowns import UNSEEN_GLOBAL_PROJECT, Unknowns
+from gitops_check.facts.unknowns import STALE_PROJECT, UNSEEN_GLOBAL_PROJECT, Unknowns
 from gitops_check.state.instance import Instance
 
 
@@ -53,5 +53,7 @@ class Context:
 
     def global_project_doubt(self, project: Project) -> Doubt | None:
         """Why the project may permit more than it seems to."""
+        if project.name in self.unknowns.stale_projects:
+            return STALE_PROJECT
         unseen = project.partial and not self.instance.stored
         return UNSEEN_GLOBAL_PROJECT if unseen else self.unknowns.global_projects

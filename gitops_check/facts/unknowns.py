@@ -27,7 +27,7 @@ NO_NAMESPACE = Doubt(
 PROJECTS_APPLIED_APART = Doubt(
     "projects-applied-apart",
     "projects seem to be applied apart from this root",
-    f"name the AppProject's file along with the root's, {_ASK_A_CLUSTER}",
+    f"{_ASK_A_CLUSTER}, or name the AppProject's file on the command line along with the root's",
 )
 PROJECTS_OF_OTHER_INSTANCE = Doubt(
     "projects-of-other-instance",
@@ -44,6 +44,11 @@ UNSEEN_GLOBAL_PROJECT = Doubt(
     "a global project that was not seen may permit it",
     f"{_ASK_A_CLUSTER}, or name that project's file on the command line and add to .gitops-check.yaml: "
     "settings: {globalProjects: [{projectName: NAME, labelSelector: {matchLabels: {KEY: VALUE}}}]}",
+)
+STALE_PROJECT = Doubt(
+    "stale-project",
+    "nothing deploys the project's file and most projects are made elsewhere, so it may be out of date",
+    f"{_ASK_A_CLUSTER}, or name the AppProject's file on the command line along with the root's",
 )
 GUESSED_OBJECT = Doubt(
     "guessed-object",
@@ -111,6 +116,8 @@ class Unknowns:
     secrets: Doubt | None = None
     build_options: bool = False
     unrendered: tuple[UnrenderedSource, ...] = ()
+    # The projects whose manifest may not be the one in the cluster.
+    stale_projects: frozenset[str] = frozenset()
     # For a project or a cluster that nothing declares: the much-used name that it is one slip away from.
     misspelt_projects: Mapping[str, str] = field(default_factory=dict)
     misspelt_clusters: Mapping[str, str] = field(default_factory=dict)

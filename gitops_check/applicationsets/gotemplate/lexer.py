@@ -27,6 +27,8 @@ _ESCAPES = dict(zip(b"abfnrtv\\", b"\a\b\f\n\r\t\v\\", strict=True))
 
 
 class Token(NamedTuple):
+    """One word or sign inside {{ }}."""
+
     kind: str
     text: str
     # Whether a space comes before it: `.a .b` is not `.a.b`.

@@ -25,6 +25,8 @@ class Operand:
 
 @dataclass(frozen=True, slots=True)
 class Pipeline:
+    """Commands joined by |, and the variables that their result is given to."""
+
     commands: list[list[Operand]]
     variables: list[str]
     assigns: bool
@@ -32,6 +34,8 @@ class Pipeline:
 
 @dataclass(frozen=True, slots=True)
 class Control:
+    """An action that starts with a keyword, such as if or range."""
+
     keyword: str
     pipeline: Pipeline | None = None
     body: tuple["Node", ...] = ()
@@ -54,6 +58,8 @@ def parse(text: str) -> dict[str, tuple[Node, ...]]:
 
 
 class _Parser:
+    """Reads one text into its named templates."""
+
     def __init__(self, text: str) -> None:
         self.pieces = pieces(text)
         self.templates: dict[str, tuple[Node, ...]] = {}
@@ -196,6 +202,8 @@ class _Parser:
 
 
 class UnknownFunction(TemplateError):
+    """A function that Argo CD does not give to templates."""
+
     def __init__(self, name: str) -> None:
         helm = name in ("tpl", "include", "required", "lookup", "toToml", "fromJsonArray", "toYamlPretty")
         hint = "only Helm has it" if helm else did_you_mean(name, NAMES)

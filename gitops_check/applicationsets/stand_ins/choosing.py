@@ -1,5 +1,6 @@
 """Turns made-up rows into Applications, and keeps those that are worth checking."""
 
+import itertools
 import json
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -114,13 +115,24 @@ class Chooser:
                 # Which cluster goes with which environment is not known. Each choice is used, but not each pair.
                 key = json.dumps(choices)
                 paired = candidate.paired | ({field} if sharing[key] > 1 else set())
-                for values in choices[:1] if key in seen else choices:
-                    chosen = self._candidate(candidate.row, values)
+                working = self._working(candidate.row, choices)
+                for chosen in itertools.islice(working, 1 if key in seen else None):
                     results.append(replace(chosen, guessed_sources=first.guessed_sources, paired=paired))
                 results += [] if choices else [candidate]
                 seen.add(key)
             candidates = results
         return candidates
+
+    def _working(self, row: Row, choices: Sequence[dict[str, str]]) -> Iterator[_Candidate]:
+        """A folder whose name the template cannot use is no real row's. Raises Failure if that leaves none."""
+        failures = []
+        for values in choices:
+            try:
+                yield self._candidate(row, values)
+            except Failure as failure:
+                failures.append(failure)
+        if choices and len(failures) == len(choices):
+            raise failures[0]
 
     def _deployable(self, candidates: Sequence[_Candidate]) -> Iterator[_Candidate]:
         """Those whose folders and value files exist. If every row lacks the same one, that is an ordinary fault."""
@@ -143,13 +155,15 @@ class Chooser:
         nowhere = [
             (candidate, need)
             for candidate, need in lacking
-            if not PLACEHOLDER.search(need.path) and not _in_another_environment(need, shared)
+            if not PLACEHOLDER.search(need.path)
+            and not _in_another_environment(need, shared)
+            # Where a list names every cluster, the default is often a folder that is meant not to exist.
+            and (_is_named(candidate.row) or _looks_mistyped(need))
         ]
         self.warnings += [self._missing(need, candidate) for candidate, need in nowhere or lacking[:all_lack]]
 
     def _report_undecided(self, need: Needed, candidate: _Candidate) -> None:
-        parent, _, name = need.missing_part.rpartition("/")
-        if one_slip_from(name, need.tree.folders.get(parent, ())):
+        if _looks_mistyped(need):
             self.warnings.append(self._missing(need, candidate))
         cause = "a source's path cannot be told without the generator's real rows"
         self.failures.append(unverified(Reason.NEEDS_REAL_ROW, cause, self._template.place(need.field)))
@@ -169,6 +183,11 @@ class Chooser:
 def _is_named(row: Row) -> bool:
     """Whether the set names this row, as a merge's list does, rather than it standing for all the others."""
     return bool(row.assumptions and row.assumptions.values)
+
+
+def _looks_mistyped(need: Needed) -> bool:
+    parent, _, name = need.missing_part.rpartition("/")
+    return one_slip_from(name, need.tree.folders.get(parent, ())) is not None
 
 
 def _choices(candidate: _Candidate, field: FieldPath) -> list[dict[str, str]]:

@@ -68,11 +68,7 @@ def expand_set(
     instance = context.instance
     surroundings = Surroundings(git, instance.clusters.all, not context.unknowns.clusters, instance.settings, url)
     expansion = expand(body, namespace, surroundings, stand_ins=True)
-    faults = [fault_of(failure, failure.field, dig(body, *failure.field)) for failure in expansion.failures]
-    faults += [fault_of(note, note.field, dig(body, *note.field), warning=True) for note in expansion.warnings]
-    # A set that is refused for a misspelt required field has been told of that already.
-    if not any(fault.rule == "spec-invalid" for fault in faults):
-        faults += stages.APPLICATION_SET.run(origin.manifest)
+    faults = _faults_of(origin, expansion.failures, expansion.warnings)
     declarations = [declaration(generated, None) for generated in expansion.applications]
     for stand_in in expansion.stand_ins:
         declarations.append(declaration(stand_in.body, MadeUp(stand_in.unknown, _doubt_of(expansion.unknown_rows[0]))))
@@ -83,6 +79,16 @@ def expand_set(
     about = About(Selectable.of(Application(body, namespace), project), origin, doubt=doubt, kind="ApplicationSet")
     unknown_rows = expansion.unknown_rows if declarations else ()
     return ExpandedSet(id, origin, about, declarations, faults, expansion.complete, unknown_rows)
+
+
+def _faults_of(origin: Origin, failures: Sequence[Failure], warnings: Sequence[Failure]) -> list[Fault]:
+    body = origin.stored_body
+    faults = [fault_of(failure, failure.field, dig(body, *failure.field)) for failure in failures]
+    faults += [fault_of(note, note.field, dig(body, *note.field), warning=True) for note in warnings]
+    # A set that is refused for a misspelt required field has been told of that already.
+    if not any(fault.rule == "spec-invalid" for fault in faults):
+        faults += stages.APPLICATION_SET.run(origin.manifest)
+    return faults
 
 
 def _doubt_of(unknown_rows: Failure) -> Doubt:

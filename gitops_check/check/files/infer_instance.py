@@ -93,6 +93,7 @@ class InstanceInference:
             else None,
             build_options=_may_be_unseen(BUILD_OPTIONS, Topic.BUILD_OPTIONS, instance, unrendered),
             unrendered=unrendered,
+            stale_projects=self._root.stale_projects,
         )
         gaps = undeclared_names.weigh(gaps, instance, evidence, self._root.tree)
         self._assumed_clusters = gaps.evident_clusters

@@ -16,6 +16,11 @@ from gitops_check.facts.context import Context
 from gitops_check.render.renderer import Renderer
 from gitops_check.state.instance import Instance
 
+_MADE_ELSEWHERE = (
+    "most projects are not declared in the files, so those in wide use are taken to exist and to permit everything; "
+    "use a cluster or --snapshot to check what they permit"
+)
+
 
 def check_root(
     root: Root, base: Instance, config: Config, renderer: Renderer, progress: Progress | None, started: float
@@ -39,7 +44,11 @@ def check_root(
     for widen in () if base.stored else (_borrow_projects, _assume_projects):
         if wider := widen(context, root, result.missing_projects):
             context, result = wider, check(wider)
-    return check(replace(context, not_before=started)) if _has_errors_in_fetched_sources(result) else result
+    if _has_errors_in_fetched_sources(result):
+        result = check(replace(context, not_before=started))
+    if not root.evident_projects.isdisjoint(context.config.projects):
+        result = replace(result, notes=(*result.notes, _MADE_ELSEWHERE))
+    return result
 
 
 def _borrow_projects(context: Context, root: Root, missing: set[str]) -> Context | None:
@@ -55,7 +64,7 @@ def _assume_projects(context: Context, root: Root, missing: set[str]) -> Context
     return Context(
         replace(context.instance, assumed=assumed),
         replace(context.config, projects=assumed.projects),
-        unconfirmed_projects=frozenset(names),
+        unconfirmed_projects=frozenset(names) - root.evident_projects,
     )
 
 

@@ -20,7 +20,7 @@ from gitops_check.render.result import Rendered
 from gitops_check.rules.fault import Fault, InObject
 from gitops_check.rules.projects.project_denies_destination import DENIES_DESTINATION
 from gitops_check.rules.projects.project_denies_resource import DENIES_RESOURCE, OF_NAMESPACE
-from gitops_check.rules.sources.failures import ENDS_RENDER, RENDER_FAILED, not_fetched
+from gitops_check.rules.sources.failures import ENDS_RENDER, RENDER_FAILED, REPO_MISSING, REVISION_MISSING, not_fetched
 
 _CLUSTER = (("spec", "destination", "server"), ("spec", "destination", "name"))
 _NAMESPACE = ("spec", "destination", "namespace")
@@ -62,7 +62,9 @@ class StandInFaults:
     def founded(self, faults: Iterable[Fault]) -> Iterator[Fault]:
         for fault in faults:
             if fault == not_fetched() and not can_be_fetched(self._application):
-                yield RENDER_FAILED.fault("a source's repository is not known", doubt=self._doubt, subject="repository")
+                yield RENDER_FAILED.fault(
+                    "a source's repository or revision is not known", doubt=self._doubt, subject="repository"
+                )
             elif fault.rule in ENDS_RENDER:
                 doubted = fault.certain and self._may_have_ended_render(fault)
                 yield replace(fault, doubt=self._doubt) if doubted else fault
@@ -100,6 +102,8 @@ class StandInFaults:
             source, failure = rendered.source, rendered.failure
             if not failure or fault.path[: len(source.field)] != source.field:
                 continue
+            if fault.rule in (REPO_MISSING.name, REVISION_MISSING.name):
+                return self._touches(fault.path, source.place("repoURL"))
             if failure.reason in _WHATEVER_THE_VALUES:
                 return self._touches(fault.path if failure.field else source.place("path")) or self._is_guess(rendered)
             of_release = failure.reason in (Reason.RELEASE_NAME, Reason.VALUES_REFUSED)

@@ -76,6 +76,8 @@ class Discovery:
             ),
             borrowable=shared.borrowable(group),
             projects_beside=shared.possible_projects(group),
+            evident_projects=shared.evident_projects,
+            stale_projects=shared.stale_projects,
         )
         return Planned(root, [shown(self._tree, path) for path in paths], [shown(self._tree, file) for file in values])
 

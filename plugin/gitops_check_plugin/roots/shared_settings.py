@@ -4,7 +4,7 @@ import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from gitops_check.base.suggest import nearest
+from gitops_check.base.slips import one_slip_from
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.state.instance import describes_instance
 from gitops_check_plugin.roots.candidates import Candidate
@@ -88,13 +88,35 @@ class SharedSettings:
         return rendered | self._declared(entry.candidate)
 
     @functools.cached_property
+    def evident_projects(self) -> frozenset[str]:
+        """Of those that are made elsewhere, the ones that several files agree on."""
+        return frozenset(name for name in self._made_elsewhere if self._uses[name] > 1)
+
+    @functools.cached_property
+    def stale_projects(self) -> frozenset[str]:
+        """Whatever makes most of the projects may well make these too, whose files nothing deploys."""
+        loose = self._loose if self._made_elsewhere else ()
+        return frozenset(_projects(name for candidate in loose for name in self._declared(candidate)))
+
+    @functools.cached_property
+    def _uses(self) -> Counter[str]:
+        """In how many plain files each project is used."""
+        in_files = ({deployed(found).project for found in file.content.applications} for file in self._candidates)
+        return Counter(name for names in in_files for name in names if name != "default" and "{{" not in name)
+
+    @functools.cached_property
     def _made_elsewhere(self) -> set[str]:
         """One undeclared project is a mistake. If most are, something outside the repository makes them."""
-        contents = [candidate.content for candidate in self._candidates]
-        declared = _projects((found.kind, found.name) for content in contents for found in content.settings)
-        used = {deployed(found).project for content in contents for found in content.applications} - {"default"}
-        undeclared = {name for name in used - declared if "{{" not in name and not nearest(name, declared)}
-        return undeclared if declared and len(undeclared) > max(2, len(used & declared)) else set()
+        settings = (found for candidate in self._candidates for found in candidate.content.settings)
+        declared, uses = _projects((found.kind, found.name) for found in settings), self._uses
+        undeclared = {
+            name
+            for name in uses.keys() - declared
+            if not one_slip_from(
+                name, [*declared, "default", *(other for other in uses if uses[other] >= 2 * uses[name])]
+            )
+        }
+        return undeclared if declared and len(undeclared) > max(2, len(uses.keys() & declared)) else set()
 
 
 def _projects(objects: Iterable[tuple[str, str]]) -> set[str]:
