@@ -9,6 +9,7 @@ from gitops_check.base.cache import Cache
 from gitops_check.base.process import Runner
 from gitops_check.render.renderer import Renderer
 from gitops_check.render.result import Target
+from gitops_check.render.scheduling.fair import FairTurns
 from gitops_check.sources.access import Access
 from gitops_check.sources.fetcher import Fetcher
 from gitops_check.sources.tree import Entry, Tree
@@ -70,11 +71,12 @@ class _Fetcher(Fetcher):
 class Bench:
     """One process's renderer. Two with the same folder share a disk cache."""
 
-    def __init__(self, folder, *, isolate=False, **fetching):
+    def __init__(self, folder, *, isolate=False, capacity=None, **fetching):
+        """With a capacity, it has the webhook's scheduler."""
         cache = Cache(folder)
         self.runner = RecordingRunner(isolate=isolate)
         self.fetcher = _Fetcher(cache, Runner(isolate=isolate), **fetching)
-        self.renderer = Renderer(self.fetcher, cache, self.runner)
+        self.renderer = Renderer(self.fetcher, cache, self.runner, capacity and FairTurns(cache, capacity))
 
     def all(self, files, path="web", *, on=None, symlinks=None, url=URL, name="web", **overrides):
         self.fetcher.tree = files if isinstance(files, Tree) else tree_of(files, symlinks)
