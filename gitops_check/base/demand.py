@@ -43,3 +43,13 @@ def setting(variable: ContextVar[T], value: T) -> Iterator[T]:
         yield value
     finally:
         variable.reset(token)
+
+
+@contextlib.contextmanager
+def live_until(deadline: float) -> Iterator[None]:
+    """Marks the work that the block starts as a request's. What is left of it afterwards goes on, as abandoned."""
+    with setting(DEMAND, Demand(deadline)) as demand:
+        try:
+            yield
+        finally:
+            demand.due = 0.0

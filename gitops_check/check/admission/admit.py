@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from gitops_check.argocd.application import Application
-from gitops_check.base.demand import DEMAND, Demand, setting
+from gitops_check.base.demand import live_until
 from gitops_check.base.findings import Finding
 from gitops_check.base.threads import Background
 from gitops_check.check.admission.examination import Examination
@@ -28,15 +28,11 @@ def admit(request: Request, cluster: LiveCluster, checker: StoredChecker) -> Ans
         faults = stages.DELETION.run(request.old, request.sender, checker.context(cluster.instance()))
         return _answer(_findings(faults, request.old, config), config)
     examination = Examination(request, request.new, cluster, checker)
-    with setting(DEMAND, Demand(request.deadline)) as demand:
+    # Renders that are late go on, behind those that somebody waits for, so that a retry finds them cached.
+    with live_until(request.deadline), contextlib.suppress(OutOfTime):
         work = Background(examination.answer, "admission")
-    try:
-        with contextlib.suppress(OutOfTime):
-            if work.ends_within(request.deadline - time.monotonic()):
-                return work.result()
-    finally:
-        # Renders that are still running go on, behind those that somebody waits for, so that a retry finds them cached.
-        demand.due = 0.0
+        if work.ends_within(request.deadline - time.monotonic()):
+            return work.result()
     found = list(examination.so_far)
     if not any(finding.severity == "unverified" and not finding.suppression for finding in found):
         found += _findings([out_of_time()], request.new, config)

@@ -74,7 +74,7 @@ class Examination:
             judged = self._confirmed()
             errors = judged.result.errors
             if not self._renderer.unfinished or (errors and self._can_deny_now(errors)):
-                self.so_far = ()
+                self.so_far = judged.result.findings
                 return judged
             self.so_far = self.so_far or doubted(judged.result.findings, _NO_TIME)
             self._renderer.wait(self._last_call if errors else self._request.deadline)
@@ -95,7 +95,7 @@ class Examination:
         result = self._check(self._new, cached)
         self.so_far = doubted(result.errors[:1], _NO_TIME)
         # That a render has not finished is a reason to wait for it, not to ask for it afresh.
-        if not (result.errors if self._renderer.unfinished else self._refusals(result.findings)):
+        if not _errors_before_policy(result) and (self._renderer.unfinished or not self._refusals(result.findings)):
             return _Judged(result)
         try:
             fresh = replace(cached, instance=self._cluster.reread(cached.instance), not_before=self._started)
@@ -106,7 +106,7 @@ class Examination:
     def _afresh(self, context: Context) -> _Judged:
         result = self._check(self._new, context)
         parents, old = self._request.sender.parents, self._request.old
-        if parents and any(finding.rule.startswith(_PERMISSION_RULES) for finding in result.errors):
+        if parents and any(finding.rule.startswith(_PERMISSION_RULES) for finding in _errors_before_policy(result)):
             renderer = ApplicationRenderer(self._checker.renderer, replace(context, at_admission=True), self._renderer)
             context = after_parents_sync(parents[0], renderer)
             result = self._check(self._new, context)
@@ -152,6 +152,12 @@ class Examination:
     def _answer(self, judged: _Judged, more: Sequence[Finding]) -> Answer:
         findings = judged.result.findings + reported(more)
         return Answer(findings, self._refusals(findings), judged.kept, judged.result.suppressed + suppressed(more))
+
+
+def _errors_before_policy(result: Result) -> list[Finding]:
+    """An error that the user has lowered is reported as a would-be denial, so it is confirmed like any other."""
+    lowered = (found for found in result.findings if found.suppression and found.suppression.severity == "error")
+    return [*result.errors, *lowered]
 
 
 def _has_new_owners(result: Result, keys: Sequence[str]) -> bool:
