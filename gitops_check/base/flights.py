@@ -10,6 +10,8 @@ T = TypeVar("T")
 
 
 class _Flight(Generic[T]):
+    """Work that is under way, and what it ends with."""
+
     result: T
 
     def __init__(self) -> None:

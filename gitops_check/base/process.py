@@ -19,6 +19,7 @@ from typing import IO, Protocol
 
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
+from gitops_check.base.lifeline import Lifeline
 from gitops_check.base.threads import Background
 
 _Process = subprocess.Popen[bytes]
@@ -71,6 +72,8 @@ SUPERVISOR: ContextVar[Supervisor | None] = ContextVar("supervisor", default=Non
 
 @dataclass(frozen=True)
 class Output:
+    """What a tool left when it ended."""
+
     status: int
     stdout: bytes
     stderr: str
@@ -105,6 +108,9 @@ class Runner:
         if not program:
             raise not_installed(name, rule)
 
+        # A fetch is never paused: it holds its repository's lock, and the server would hang up.
+        supervisor = None if network else SUPERVISOR.get()
+
         def start() -> _Process:
             pipe = subprocess.PIPE
             # A session of its own has no terminal to prompt on, and can be killed whole.
@@ -116,22 +122,28 @@ class Runner:
                 stdout=pipe,
                 stderr=pipe,
                 start_new_session=True,
+                pass_fds=lifeline.inherited,
             )
 
+        lifeline = Lifeline()
         try:
+            if supervisor:
+                lifeline.open()
             process = _confined(start, Path(program), [cwd, *readable], writable, network) if self.isolate else start()
         except (OSError, ValueError) as error:
+            lifeline.close()
             reason = error.strerror if isinstance(error, OSError) else "an argument holds a character that is not text"
             raise ProcessReason.NOT_STARTED.failure(rule, name, f"could not be started: {reason}") from None
         _running.add(process)
         try:
-            # A fetch is never paused: it holds its repository's lock, and the server would hang up.
-            if (supervisor := SUPERVISOR.get()) and not network:
+            if supervisor:
+                lifeline.tie(process.pid)
                 return self._supervised(supervisor, process, stdin, name, rule)
             return self._finish(process, stdin, name, rule, time.monotonic)
         finally:
             _kill(process)
             _running.discard(process)
+            lifeline.close()
 
     def _supervised(self, supervisor: Supervisor, process: _Process, stdin: bytes, name: str, rule: str) -> Output:
         memory, output = (

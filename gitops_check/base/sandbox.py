@@ -34,7 +34,7 @@ def _libc() -> ctypes.CDLL:
 
 
 def _call(number: int, *args: int | bytes | None) -> int:
-    wide = [ctypes.c_long(each) if isinstance(each, int) else each for each in (number, *args)]
+    wide = [ctypes.c_long(argument) if isinstance(argument, int) else argument for argument in (number, *args)]
     result: int = _libc().syscall(*wide)
     if result < 0:
         raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")
@@ -58,7 +58,7 @@ def install_of(program: Path) -> list[Path]:
     """What a program needs of its own installation. Not the whole prefix, which may be a home folder."""
     prefix = program.resolve().parent.parent
     parts = ("bin", "lib", "libexec", "share/git-core", "ssl/cacert.pem", "ssl/openssl.cnf")
-    return [program, *(prefix / each for each in parts if program.resolve().parent.name == "bin")]
+    return [program, *(prefix / part for part in parts if program.resolve().parent.name == "bin")]
 
 
 def confine_this_thread(readable: Iterable[Path], writable: Iterable[Path], *, network: bool) -> None:

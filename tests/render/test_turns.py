@@ -1,6 +1,7 @@
 """The webhook's scheduler, with real processes. A slow tool here is one that waits for a file to appear."""
 
 import os
+import subprocess
 import sys
 import time
 import tracemalloc
@@ -23,6 +24,7 @@ from gitops_check.render.scheduling.fair import FairTurns
 from gitops_check.render.scheduling.late import LateRenders
 from gitops_check.render.scheduling.turns import TENANT, Tenant
 from gitops_check.sources.tree import Tree
+from tests.lab.environment import PROJECT
 from tests.lab.processes import wait_for
 from tests.render.support import Bench, chart, config_map, names, tree_of
 
@@ -113,6 +115,24 @@ def test_background_work_is_paused_for_requests_and_the_pause_is_not_counted_aga
     assert not audit.ends_within(3)
     scheduler.end()
     assert audit.result() == b"done\n"
+
+
+def test_a_paused_tool_and_its_children_die_with_a_webhook_that_is_killed(tmp_path):
+    code = f"""
+import pathlib
+from tests.render.test_turns import NOISY, Scheduler, live
+scheduler = Scheduler(pathlib.Path({str(tmp_path)!r}))
+scheduler.start(NOISY, live(), lambda: scheduler.run("tool", "sleep 300 & echo $! > child.pid; kill -STOP 0")).result()
+"""
+    watcher = Scheduler(tmp_path)
+    with subprocess.Popen([sys.executable, "-c", code], cwd=PROJECT) as webhook:
+        wait_for(lambda: watcher.paused("child"))
+        tools = [psutil.Process(pid) for pid in watcher.started()]
+        # It is tied just before it is marked for the kernel.
+        wait_for(lambda: any(Path(f"/proc/{tool.pid}/oom_score_adj").read_text() == "1000\n" for tool in tools))
+        webhook.kill()
+    assert len(tools) == 2
+    wait_for(lambda: all(not tool.is_running() or tool.status() == psutil.STATUS_ZOMBIE for tool in tools))
 
 
 def test_background_work_that_a_request_joins_is_as_urgent_as_the_request(scheduler):
