@@ -33,6 +33,8 @@ def admit(request: Request, cluster: LiveCluster, checker: StoredChecker) -> Ans
         work = Background(examination.answer, "admission")
         if work.ends_within(request.deadline - time.monotonic()):
             return work.result()
+    if examination.decided:
+        return examination.decided
     found = list(examination.so_far)
     if not any(finding.severity == "unverified" and not finding.suppression for finding in found):
         found += _findings([out_of_time()], request.new, config)

@@ -10,6 +10,7 @@ from gitops_check.base.findings import Finding
 from gitops_check.check.admission.parents import after_parents_sync
 from gitops_check.check.admission.request import LiveCluster, Request
 from gitops_check.check.changes.introduced import introduced
+from gitops_check.check.changes.update import findings_of_update
 from gitops_check.check.finish.finish import About, Finisher, doubted, refusals, reported, suppressed
 from gitops_check.check.render import ApplicationRenderer
 from gitops_check.check.result import Answer, Result
@@ -42,11 +43,13 @@ class _Judged:
 
 
 class Examination:
-    """The work on one request. Another thread may read `so_far` when the deadline comes."""
+    """The work on one request. Another thread may read `so_far` and `decided` when the deadline comes."""
 
     def __init__(self, request: Request, new: Application, cluster: LiveCluster, checker: StoredChecker) -> None:
         # What to say if there is no time left: errors that are not confirmed yet, or what a partial check found.
         self.so_far: Sequence[Finding] = ()
+        # The answer, once only the warnings about an UPDATE's effects are still to come.
+        self.decided: Answer | None = None
         self._request, self._new, self._cluster, self._checker = request, new, cluster, checker
         self._started = time.monotonic()
         self._last_call = self._started + _LAST_CALL * (request.deadline - self._started)
@@ -66,7 +69,20 @@ class Examination:
             rivals = self._cluster.claim(self._request, checked.cluster, keys)
             if _has_new_owners(judged.result, keys):
                 judged = self._settled()
-            return self._answer(judged, self._conflicts(judged, rivals))
+            conflicts = self._conflicts(judged, rivals)
+            self.decided = self._answer(judged, conflicts)
+            if not self._request.old or (self._request.enforced and self.decided.refusals):
+                return self.decided
+            return self._answer(judged, conflicts + self._effects(self._request.old, judged.result))
+
+    def _effects(self, old: Application, result: Result) -> list[Finding]:
+        """What an UPDATE does to the objects that are deployed. It is not worth waiting for until the deadline."""
+        renderer = ApplicationRenderer(self._checker.renderer, result.context, self._renderer)
+        while True:
+            findings = findings_of_update(old, result, renderer)
+            if not self._renderer.unfinished or time.monotonic() >= self._last_call:
+                return findings
+            self._renderer.wait(self._last_call)
 
     def _settled(self) -> _Judged:
         """Checks again whenever a slow render ends, until all have or the answer no longer depends on them."""
@@ -156,8 +172,7 @@ class Examination:
 
 def _errors_before_policy(result: Result) -> list[Finding]:
     """An error that the user has lowered is reported as a would-be denial, so it is confirmed like any other."""
-    lowered = (found for found in result.findings if found.suppression and found.suppression.severity == "error")
-    return [*result.errors, *lowered]
+    return [found for found in result.findings if found.severity == "error" or found.is_lowered_error]
 
 
 def _has_new_owners(result: Result, keys: Sequence[str]) -> bool:
