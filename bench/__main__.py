@@ -4,10 +4,11 @@ import argparse
 import os
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import admission, plugin
+from bench import admission, plugin, tenants
 from bench.session import Session
 from bench.table import hardware, markdown
 from tests.lab.environment import isolate
@@ -20,6 +21,8 @@ ROWS = {
     "warm": plugin.warm,
     "single": plugin.single,
     "large": plugin.large,
+    "flood": tenants.flood,
+    "soak": tenants.soak,
     "dry-run": admission.dry_run,
     "markers": admission.markers,
     "concurrent": admission.concurrent,
@@ -59,12 +62,14 @@ def main():
         git = cleanup.enter_context(GitDaemon(folder / "git"))
         session = Session(folder, git, cleanup, arguments.scale, arguments.rounds, profiles)
         for name in filter(lambda name: name in (arguments.rows or ROWS), ROWS):
-            print(f"Measuring {name}", file=sys.stderr)
+            print(f"Measuring {name}", end=" ", file=sys.stderr, flush=True)
+            start = time.perf_counter()
             try:
                 figures += ROWS[name](session)
             except AssertionError as error:  # a wrong answer voids this row, not the others
                 print(error, file=sys.stderr)
                 failed.append(name)
+            print(f"took {time.perf_counter() - start:.0f} s", file=sys.stderr)
     print(markdown(figures))
     print(f"\n{hardware()}. Scale {arguments.scale:g}; load average {load:.1f} at the start.")
     if arguments.keep:

@@ -5,7 +5,7 @@ import time
 from contextlib import contextmanager, nullcontext
 from statistics import median
 
-from bench.client import latencies, send_all
+from bench.client import create_namespaces, latencies, send_all
 from bench.cluster import Cluster, for_rival
 from bench.fleet import STANDING_RESOURCES
 from bench.measure import medians, megabytes, p99, profiling, repeating, seconds
@@ -39,7 +39,9 @@ def _profiling(session, row, cluster):
 
 def _sample(cluster, suffix=""):
     """Applications of each kind, whose renders the webhook has cached."""
-    applications = [cluster.fleet.application(number, suffix) for number in range(min(30, cluster.fleet.size))]
+    applications = [cluster.fleet.application(number, suffix) for number in range(len(cluster.sample))]
+    if suffix:
+        create_namespaces(cluster.kube, applications)
     latencies(cluster.kube, applications, dry_run=True)
     return applications
 
@@ -134,6 +136,7 @@ def revision(session):
 def burst(session):
     cluster, fleet = _cluster(session), session.fleet("burst", 500)
     applications = [fleet.application(number, "-burst") for number in range(fleet.size)]
+    create_namespaces(cluster.kube, applications)
     before, start = session.git.fetches(), time.perf_counter()
     with _profiling(session, "burst", cluster):
         answers = send_all(cluster.kube, applications, clients=BURST_CLIENTS)

@@ -20,9 +20,15 @@ class Answer:
     warnings: str
 
 
-def send_all(kube, applications, *, clients=1, dry_run=False):
-    """The answers in order, each of which must be an admission. Connecting and encoding are not timed."""
-    path = APPLICATIONS + ("?dryRun=All" if dry_run else "")
+def create_namespaces(kube, applications):
+    """The webhook warns of a destination namespace that does not exist."""
+    names = {app["spec"]["destination"]["namespace"] for app in applications}
+    send_all(kube, [{"metadata": {"name": name}} for name in names], clients=4, path="/api/v1/namespaces")
+
+
+def send_all(kube, applications, *, clients=1, dry_run=False, status=201, path=APPLICATIONS):
+    """The answers in order, each of which must have that status. Connecting and encoding are not timed."""
+    path += "?dryRun=All" if dry_run else ""
     context = ssl.create_default_context(cafile=kube.ca_file)
     waiting, answers = queue.SimpleQueue(), {}
     for job in [*enumerate(json.dumps(each).encode() for each in applications), *[None] * clients]:
@@ -36,7 +42,7 @@ def send_all(kube, applications, *, clients=1, dry_run=False):
                 response = connection.getresponse()
                 text = response.read()
                 answers[position] = Answer((time.perf_counter() - start) * 1000, response.getheader("Warning", ""))
-                assert response.status == 201, text.decode()
+                assert response.status == status, (response.getheader("Warning"), text.decode())
 
     connections = [http.client.HTTPSConnection("127.0.0.1", kube.port, context=context) for _ in range(clients)]
     for connection in connections:

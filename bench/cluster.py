@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.client import send_all
+from bench.client import create_namespaces, send_all
 from tests.lab.environment import PROJECT
 from tests.lab.kube import APPLICATIONS, Kube
 from tests.lab.objects import application, merged
@@ -25,7 +25,10 @@ class Cluster(Service):
 
     def start(self):
         self.kube = self.cleanup.enter_context(Kube(self.folder / "kube"))
-        send_all(self.kube, map(self.fleet.standing_application, range(self.size)), clients=4)
+        self.sample = [self.fleet.application(number) for number in range(min(30, self.fleet.size))]
+        standing = [self.fleet.standing_application(number) for number in range(self.size)]
+        create_namespaces(self.kube, self.sample + standing)
+        send_all(self.kube, standing, clients=4)
         self.webhook = self.cleanup.enter_context(Webhook(self.kube, self.folder / "webhook", self._config))
         self._register(self._start_rivals())
         self.wait_for_audit()

@@ -114,7 +114,7 @@ def single(session):
     )
     _profile(session, "single", fleet, path="single")
     work = "Plugin, one plain Application, no cluster"
-    yield Figure(work, plugin * 1000, "ms", kubectl * 1000, "`kubectl version --client`", times=3)
+    yield Figure(work, plugin * 1000, "ms", kubectl * 1000, "`kubectl version --client`", times=5)
 
 
 def large(session):
