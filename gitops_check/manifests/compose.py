@@ -144,7 +144,7 @@ def _key(value: Any) -> str:
 
 def _merge(target: dict[str, Any], value: Any) -> None:
     # Unlike the YAML specification, Argo CD's parser lets a merge replace the keys written above it.
-    for each in reversed(value) if isinstance(value, list) else [value]:
-        if not isinstance(each, dict):
+    for merged in reversed(value) if isinstance(value, list) else [value]:
+        if not isinstance(merged, dict):
             raise ValueError("<< needs a map or a list of maps")
-        target.update(each)
+        target.update(merged)

@@ -98,7 +98,7 @@ def _json_stream(text: str) -> list[Document] | None:
 def too_deep(value: Any) -> bool:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(limits.NESTING):
-        inner = (each.values() if type(each) is dict else each for each in level)
+        inner = (node.values() if type(node) is dict else node for node in level)
         if not (level := [child for children in inner for child in children if type(child) in (dict, list)]):
             return False
     return True

@@ -15,9 +15,13 @@ _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # which keeps every position.
 _COLON, _BACKSLASH = "\U000ffff0", "\U000ffff1"
 _REVEAL = {ord(_COLON): ":", ord(_BACKSLASH): None}
+# In the indentation, after a list's dash, or after a key's colon. Text that was copied from a web page has them.
+_NO_BREAK_SPACE = re.compile(r"^[ -]*(?:[\w./-]+:)?\u00a0")
 
 
 class YamlError(Exception):
+    """A document cannot be read. With `limit`, the reason is a limit of ours, which Argo CD may not have."""
+
     def __init__(self, cause: str, line: int | None = None, *, limit: bool = False) -> None:
         super().__init__(f"line {line}: {cause}" if line else cause)
         self.cause = cause
@@ -89,7 +93,10 @@ def _explain(error: yaml.MarkedYAMLError, text: str, first_line: int) -> YamlErr
     lines = LINE_BREAK.split(text)
     line = lines[number := min(number, len(lines) - 1)]
     problem = error.problem or "not valid YAML"
-    if "\t" in line[: len(line) - len(line.lstrip())]:
+    # It is noticed on that line or, as part of a long plain value, on the next.
+    if hard := [near for near in range(max(0, number - 1), number + 1) if _NO_BREAK_SPACE.search(lines[near])]:
+        number, problem = hard[0], "a no-break space (U+00A0) stands where YAML needs a plain one; retype it"
+    elif "\t" in line[: len(line) - len(line.lstrip())]:
         problem = "a tab is used for indentation; use spaces"
     elif error.context == "while scanning a quoted scalar" and "end of stream" in problem:
         problem = "a quote is never closed"

@@ -66,6 +66,8 @@ def _spot(event: Any, path: FieldPath, key_mark: Any, first_line: int) -> Spot:
 
 
 class _Node(NamedTuple):
+    """A value's place in the text, and those of its children."""
+
     spot: Spot
     # In file order, since a later key or merge replaces an earlier one.
     children: list[tuple[str | int, "_Node"]]
@@ -103,5 +105,5 @@ def _child(parent: _Node, step: str | int) -> _Node | None:
             merged.add(id(node))
             # Of a list of maps, the first wins.
             is_list = node.children and node.children[0][0] == 0
-            pending += [("<<", each) for _, each in reversed(node.children)] if is_list else node.children
+            pending += [("<<", child) for _, child in reversed(node.children)] if is_list else node.children
     return None

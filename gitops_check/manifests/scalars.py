@@ -59,7 +59,7 @@ def as_key(value: str | int | float | bool) -> str:
     single = struct.pack("f", value)
     spellings = (f"{struct.unpack('f', single)[0]:.{digits}e}" for digits in range(9))
     text = next(
-        each for each in spellings if abs(float(each)) < _SINGLE_LIMIT and struct.pack("f", float(each)) == single
+        text for text in spellings if abs(float(text)) < _SINGLE_LIMIT and struct.pack("f", float(text)) == single
     )
     return repr(float(text)).removesuffix(".0") if -4 <= int(text.partition("e")[2]) < 6 else text
 

@@ -30,4 +30,4 @@ def list_at(value: Any, *path: str | int) -> list[Any]:
 
 
 def texts_at(value: Any, *path: str | int) -> list[str]:
-    return [each for each in list_at(value, *path) if isinstance(each, str)]
+    return [item for item in list_at(value, *path) if isinstance(item, str)]

@@ -33,6 +33,8 @@ _ROLES: dict[str, Role] = {"labels": "label", "annotations": "annotation"}
 
 
 class StringMap(NamedTuple):
+    """A place in an object where Kubernetes takes only strings, such as labels."""
+
     path: FieldPath
     role: Role
     # A map, or the list of a match expression's values. Anything else but null is a fault of its own.
@@ -42,7 +44,7 @@ class StringMap(NamedTuple):
     def entries(self) -> Mapping[Any, Any] | None:
         """By key or by index. None if the value has the wrong shape."""
         if self.path[-1] == "values":
-            return {index: each for index, each in enumerate(self.value) if each is not None}
+            return {index: item for index, item in enumerate(self.value) if item is not None}
         return self.value if isinstance(self.value, dict) else None
 
 
@@ -111,9 +113,9 @@ def _is_selector(key: str, value: Any, path: FieldPath) -> bool:
     if not isinstance(value, dict):
         return False
     if key == "matchLabels":
-        return not any(isinstance(each, dict | list) for each in value.values()) or path == ("spec", "selector")
+        return not any(isinstance(item, dict | list) for item in value.values()) or path == ("spec", "selector")
     # Some custom resources give this name to a whole label selector or to node selector terms.
-    return key == "nodeSelector" and not any(isinstance(each, dict | list) for each in value.values())
+    return key == "nodeSelector" and not any(isinstance(item, dict | list) for item in value.values())
 
 
 def literals_of(body: Json, text: str, prefix: FieldPath = ()) -> dict[FieldPath, str]:

@@ -79,6 +79,8 @@ def ref_tree(job: Job, lender: Source, field: FieldPath) -> Tree:
 
 def _uses(source: Source) -> list[tuple[FieldPath, str]]:
     files, parameters = texts_at(source.raw, "helm", "valueFiles"), list_at(source.raw, "helm", "fileParameters")
-    paths: list[tuple[FieldPath, str]] = [(("helm", "valueFiles", i), each) for i, each in enumerate(files)]
-    paths += [(("helm", "fileParameters", i, "path"), text_at(each, "path")) for i, each in enumerate(parameters)]
+    paths: list[tuple[FieldPath, str]] = [(("helm", "valueFiles", i), file) for i, file in enumerate(files)]
+    paths += [
+        (("helm", "fileParameters", i, "path"), text_at(parameter, "path")) for i, parameter in enumerate(parameters)
+    ]
     return [(field, path.partition("/")[0]) for field, path in paths if path.startswith("$")]

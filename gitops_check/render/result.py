@@ -44,6 +44,8 @@ class Target:
 
 @dataclass(frozen=True)
 class TreeFile:
+    """A file in a tree, which may be another source's."""
+
     tree: Tree
     path: str
 

@@ -69,6 +69,20 @@ def test_a_trap_in_a_template_is_named(render, template, hint):
     assert render(chart(template)).failure.hint.startswith(hint)
 
 
+@pytest.mark.parametrize(
+    ("rest", "line"),
+    [
+        ("data:\n  a:\u00a0b\n  c: d\n", 6),
+        ("data:\n  c: d\n  a:\u00a0b\n", 7),
+        ("data:\n  a: b\n \u00a0c: [\n  d: }\n", 7),
+    ],
+)
+def test_a_no_break_space_is_named_with_its_line(render, rest, line):
+    failure = render({"web/a.yaml": config_map("a", rest)}).failure
+    assert "U+00A0" in failure.message and failure.line == line
+    assert names(render({"web/a.yaml": config_map("a", "data:\n  a: b\u00a0c\n")})) == ["a"]
+
+
 def test_the_escape_that_the_hint_gives_works(render):
     escaped = render(chart(SET % "{{path}}")).failure.hint.rpartition(" ")[2]
     assert render(chart(SET % escaped)).manifests[0].body["spec"]["name"] == "{{path}}"

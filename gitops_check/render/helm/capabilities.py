@@ -84,7 +84,7 @@ def doubt(
     if _INCOMPATIBLE in error:
         depends = not known.kubernetes
     else:
-        others = (run(each) for each in _plausible(known, files))
+        others = (run(versions) for versions in _plausible(known, files))
         depends = any(other != error and _INCOMPATIBLE not in other for other in others)
     if not depends:
         return failure
@@ -105,7 +105,7 @@ def _plausible(known: Versions, files: Mapping[str, bytes]) -> list[Versions]:
     if not known.apis and asks_apis:
         others.append(known._replace(apis=(*_USUAL_APIS, *sorted(named)[:1000])))
     if not known.kubernetes and asks_version:
-        others += [known._replace(kubernetes=each) for each in _OTHERS]
+        others += [known._replace(kubernetes=version) for version in _OTHERS]
     return others
 
 

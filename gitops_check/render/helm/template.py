@@ -60,19 +60,19 @@ def render_helm(job: Job) -> tuple[Manifest, ...]:
 
 def _template(job: Job, chart: Chart, values: Values, flags: list[str]) -> Outcome:
     copy = chart.copy()
-    inputs = {f"../values/{number}": each for number, each in enumerate(values.files)}
+    inputs = {f"../values/{number}": given for number, given in enumerate(values.files)}
     flags = [*flags, *(f"--values={place}" for place in inputs)]
-    for name, each in values.file_parameters.items():
-        inputs[place := f"../values/{len(inputs)}"] = each
+    for name, given in values.file_parameters.items():
+        inputs[place := f"../values/{len(inputs)}"] = given
         flags.append(f"--set-file={name}={place}")
-    for place, each in inputs.items():
-        if isinstance(each.content, TreeFile):
-            copy.add_file(place.removeprefix("../"), each.content.tree, each.content.path)
+    for place, given in inputs.items():
+        if isinstance(given.content, TreeFile):
+            copy.add_file(place.removeprefix("../"), given.content.tree, given.content.path)
         else:
-            copy.add_bytes(place.removeprefix("../"), each.content)
+            copy.add_bytes(place.removeprefix("../"), given.content)
     versions = versions_for(job, "helm")
     # The last parts only shape messages, which are cached too.
-    wording = [f"{each.title}{each.field}{_own(job, each)}" for each in inputs.values()]
+    wording = [f"{given.title}{given.field}{_own(job, given)}" for given in inputs.values()]
     parts = (job.services.tools.identity("helm"), copy.digest, *flags, versions_digest(versions))
     key = digest("helm", *parts, job.folder, repr(chart.origins), *wording)
     return job.services.outcomes.get(key, lambda: _run(job, chart, copy, flags, versions, inputs))

@@ -21,6 +21,8 @@ _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
 
 
 class Input(NamedTuple):
+    """A file that Helm is given, and the field of the source that asks for it."""
+
     content: TreeFile | bytes
     # For messages.
     title: str
@@ -29,6 +31,8 @@ class Input(NamedTuple):
 
 @dataclass
 class Values:
+    """All the values that a source gives its chart."""
+
     # Weakest first.
     files: list[Input] = field(default_factory=list)
     file_parameters: dict[str, Input] = field(default_factory=dict)
@@ -36,6 +40,8 @@ class Values:
 
 
 class _Entry(NamedTuple):
+    """A path or URL in valueFiles or fileParameters, and where it leads."""
+
     written: str
     field: FieldPath
     # None for a URL.
@@ -56,35 +62,39 @@ def values_of(job: Job) -> Values:
             entries.append(_locate(job, written, ("helm", "valueFiles", index)))
         except (Failure, RefUnavailable) as problem:
             problems.append(problem)
-    seen = {(each.tree, is_file(each.tree, each.path)) for each in entries if each.tree and not _is_glob(each)}
+    seen = {
+        (listed.tree, is_file(listed.tree, listed.path)) for listed in entries if listed.tree and not _is_glob(listed)
+    }
     for entry in entries:
         try:
             for found in _expand(job, entry, optional=helm.get("ignoreMissingValueFiles") is True):
                 content = found.content
                 if _is_glob(entry) and isinstance(content, TreeFile) and (content.tree, content.path) in seen:
                     continue
-                if all(content != each.content for each in values.files) or isinstance(content, bytes):
+                if all(content != given.content for given in values.files) or isinstance(content, bytes):
                     values.files.append(found)
         except Failure as problem:
             problems.append(problem)
-    job.learnt.value_files += [each.content for each in values.files if isinstance(each.content, TreeFile)]
-    for index, each in enumerate(list_at(helm, "fileParameters")):
+    job.learnt.value_files += [given.content for given in values.files if isinstance(given.content, TreeFile)]
+    for index, parameter in enumerate(list_at(helm, "fileParameters")):
         try:
-            name = _file_parameter_name(text_at(each, "name"), index)
-            entry = _locate(job, text_at(each, "path"), ("helm", "fileParameters", index, "path"))
+            name = _file_parameter_name(text_at(parameter, "name"), index)
+            entry = _locate(job, text_at(parameter, "path"), ("helm", "fileParameters", index, "path"))
             values.file_parameters[name] = _read(job, entry)
         except (Failure, RefUnavailable) as problem:
             problems.append(problem)
     if problems:
-        raise next((each for each in problems if isinstance(each, Failure) and each.certain), problems[0])
+        raise next((problem for problem in problems if isinstance(problem, Failure) and problem.certain), problems[0])
 
     if helm.get("valuesObject") is not None:
         values.files.append(Input(to_yaml(helm["valuesObject"]), "helm.valuesObject", ("helm", "valuesObject")))
     elif inline := text_at(helm, "values"):
         values.files.append(Input(inline.encode(errors="replace"), "helm.values", ("helm", "values")))
     parameters = {
-        ("--set-string" if map_at(each).get("forceString") else "--set", text_at(each, "name")): text_at(each, "value")
-        for each in list_at(helm, "parameters")
+        ("--set-string" if map_at(parameter).get("forceString") else "--set", text_at(parameter, "name")): text_at(
+            parameter, "value"
+        )
+        for parameter in list_at(helm, "parameters")
     }
     values.flags = [f"{flag}={name}={_escape(job.substitute(text))}" for (flag, name), text in parameters.items()]
     values.files += [Input(data, f"--values file {number}", ()) for number, data in enumerate(job.request.values, 1)]
@@ -151,7 +161,7 @@ def _alternatives(pattern: str) -> list[str]:
     pending = [pattern]
     while pending and len(done) < 1000:
         if braces := re.search(r"\{([^{}]*)\}", pattern := pending.pop()):
-            pending += [pattern[: braces.start()] + each + pattern[braces.end() :] for each in braces[1].split(",")]
+            pending += [pattern[: braces.start()] + choice + pattern[braces.end() :] for choice in braces[1].split(",")]
         else:
             done.append(pattern)
     return sorted(done)
@@ -162,8 +172,8 @@ def _glob(tree: Tree, folder: str, steps: list[str]) -> Iterator[str]:
     places = [folder]
     for number, step in enumerate(steps, 1):
         if step == "**":
-            places = [each for each in tree.folders if any(f"{each}/".startswith(f"{p}/") or not p for p in places)]
-            places.sort(key=lambda each: each.split("/"))
+            places = [place for place in tree.folders if any(f"{place}/".startswith(f"{p}/") or not p for p in places)]
+            places.sort(key=lambda place: place.split("/"))
             if number < len(steps):
                 continue
         pattern = step.replace("[!", "[^")
@@ -174,7 +184,7 @@ def _glob(tree: Tree, folder: str, steps: list[str]) -> Iterator[str]:
                 places += filter(None, [tree.resolve(name, parent)])
             except OutsideTree:
                 continue
-    return (each for each in places if each in tree.entries)
+    return (place for place in places if place in tree.entries)
 
 
 def _read(job: Job, entry: _Entry) -> Input:

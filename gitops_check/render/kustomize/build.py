@@ -57,6 +57,8 @@ def render_kustomize(job: Job) -> tuple[Manifest, ...]:
 
 
 class _Build:
+    """One source's build, with the options and edits that Argo CD would give it."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._options = BuildOptions.of(job)
@@ -76,7 +78,7 @@ class _Build:
         closure = Closure(job, self._options)
         job.learnt.reads = tuple(closure.reads)
         if closure.problems:
-            problem = max(closure.problems, key=lambda each: each.certain)
+            problem = max(closure.problems, key=lambda failure: failure.certain)
             if not problem.certain:
                 job.learnt.guessed = _guess(job, closure)
             raise problem

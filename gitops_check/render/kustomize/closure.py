@@ -169,17 +169,17 @@ class Closure:
     def _configurations(self, entry: Entry, user: Layer, data: bytes) -> bytes:
         """Follows the paths in plugins' configurations. They are relative to the kustomization that loads them."""
         found = list(documents(data))
-        if error := next((each.error for each in found if each.error), None):
+        if error := next((document.error for document in found if document.error), None):
             raise entry.fault(Reason.YAML_INVALID, f"which is not valid YAML: {error}", None, certain=not error.limit)
         # Faults are reported at the entry, where that is in the loading kustomization itself.
         at = (*(entry.path if entry.layer is user else ()), "configuration")
         changes: Changes = {}
-        values = [each.value for each in found]
-        pending: list[tuple[FieldPath, Any]] = [((*at, index), each) for index, each in enumerate(values)]
+        values = [document.value for document in found]
+        pending: list[tuple[FieldPath, Any]] = [((*at, index), item) for index, item in enumerate(values)]
         for path, value in pending:
             kind = text_at(value, "kind")
             if kind.endswith("List"):
-                pending += [((*path, "items", index), each) for index, each in enumerate(list_at(value, "items"))]
+                pending += [((*path, "items", index), item) for index, item in enumerate(list_at(value, "items"))]
             elif dig(value, "apiVersion") != "builtin" and kind:
                 cause = "Kustomize plugins are not run"
                 problem = f"which needs the plugin {kind}, and {cause}"
@@ -199,7 +199,7 @@ class Closure:
         self, layer: Layer, at: FieldPath, chart: Any, home: str, changes: Changes, names: dict[str, str] | None = None
     ) -> None:
         names = names or {}
-        name, version, url = (fields.text_of(chart, names.get(each, each)) for each in ("name", "version", "repo"))
+        name, version, url = (fields.text_of(chart, names.get(key, key)) for key in ("name", "version", "repo"))
         entry = Entry(layer, at, name)
         if not self._options.helm:
             hint = "add --enable-helm to kustomize.buildOptions in argocd-cm, or deploy the chart as a Helm source"
@@ -207,7 +207,7 @@ class Closure:
             problem = "a Helm chart, which Kustomize renders only with --enable-helm"
             raise entry.fault(Reason.BUILD_OPTIONS, problem, hint, certain=not cause, cause=cause)
         self.uses_helm = True
-        self._follow(layer, chart, tuple(names.get(each, each) for each in fields.CHART_FILES), changes, self._file, at)
+        self._follow(layer, chart, tuple(names.get(key, key) for key in fields.CHART_FILES), changes, self._file, at)
         with self._collecting():
             if fields.text_of(chart, "releaseName").startswith("-") or ".." in f"{name}/{version}".split("/"):
                 problem = "whose name, version or releaseName would be read as an option or a path"
@@ -234,4 +234,4 @@ def _spelling(entry: Entry, place: str) -> str:
 
 
 def _inline(text: str) -> bool:
-    return ":" in text and any(isinstance(each.value, dict) or each.error for each in documents(text))
+    return ":" in text and any(isinstance(document.value, dict) or document.error for document in documents(text))

@@ -39,6 +39,8 @@ class Layer:
 
 
 class Entry(NamedTuple):
+    """A file, folder or URL that a kustomization lists, and where it does so."""
+
     layer: Layer
     path: FieldPath
     text: str
@@ -99,7 +101,7 @@ class Entry(NamedTuple):
 
 def kustomization_in(tree: Tree, folder: str) -> list[str]:
     names = tree.folders.get(folder, ())
-    return [posixpath.join(folder, each) for each in KUSTOMIZATIONS if each in names]
+    return [posixpath.join(folder, name) for name in KUSTOMIZATIONS if name in names]
 
 
 def lacks_kustomization(tree: Tree, folder: str) -> str:

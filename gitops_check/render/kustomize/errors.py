@@ -51,7 +51,7 @@ def explain(error: str, job: Job, closure: Closure) -> Failure:
     inner = _DESCENT.split(error)[-1]
     named = _ENTRY.findall(error)[-1] if _ENTRY.search(inner) or "recursed merging" in error else ""
     cause = _NOISE.sub("", _ENTRY.split(inner)[-1]).strip().rstrip('"' if "Directory: " in error else "")
-    mentioned = [named, *(each[1] for each in _ID.findall(cause)), *re.findall(r'"([^"]+)"', cause)]
+    mentioned = [named, *(match[1] for match in _ID.findall(cause)), *re.findall(r'"([^"]+)"', cause)]
     cause = _ID.sub(lambda id: f"{id[1]} {'' if id[3] == '[noNs]' else id[3] + '/'}{id[2]}", cause)
     if named in closure.remotes.urls and "already registered" not in cause:
         # What a server sent may not be meant for whoever reads the message.
@@ -62,7 +62,7 @@ def explain(error: str, job: Job, closure: Closure) -> Failure:
     if named and not layer.via and (broken := _broken_file(layer, named)):
         return broken
     if not named:
-        mentioned += [relative(each, layer.folder) for each in re.findall(r"'([^']+)'", cause)]
+        mentioned += [relative(quoted, layer.folder) for quoted in re.findall(r"'([^']+)'", cause)]
     entry, hint, certain = Entry(layer, _mention(layer, mentioned), named), None, True
     reason, facts = Reason.KUSTOMIZE_FAILS, (named, as_fact(cause))
     if unknown := re.search(r'unknown field "(.*?)"', cause):

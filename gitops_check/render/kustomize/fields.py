@@ -51,7 +51,9 @@ def _keys(node: Any, step: str) -> list[Any]:
 
 def entries(document: Any, patterns: tuple[str, ...], at: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
     for pattern in patterns:
-        yield from ((path, each) for path, each in values_at(document, pattern, at) if each and isinstance(each, str))
+        yield from (
+            (path, value) for path, value in values_at(document, pattern, at) if value and isinstance(value, str)
+        )
 
 
 def text_of(document: Any, pattern: str) -> str:

@@ -60,11 +60,11 @@ def edit_commands(job: Job) -> list[tuple[str, list[str]]]:
     def pairs(field: str, substitute: bool) -> list[str]:
         return [f"{key}:{job.substitute(str(v)) if substitute else v}" for key, v in map_at(options, field).items()]
 
-    replicas = [f"{text_at(each, 'name')}={dig(each, 'count')}" for each in list_at(options, "replicas")]
+    replicas = [f"{text_at(replica, 'name')}={dig(replica, 'count')}" for replica in list_at(options, "replicas")]
     label = ["add", "label", *(flag for field, flag in _LABEL_FLAGS.items() if options.get(field))]
     annotation = ["add", "annotation", *(["--force"] if options.get("forceCommonAnnotations") else [])]
     commands = [
-        ("images", ["set", "image"], [job.substitute(each) for each in texts_at(options, "images")]),
+        ("images", ["set", "image"], [job.substitute(image) for image in texts_at(options, "images")]),
         ("replicas", ["set", "replicas"], replicas),
         ("commonLabels", label, pairs("commonLabels", True)),
         ("commonAnnotations", annotation, pairs("commonAnnotations", bool(options.get("commonAnnotationsEnvsubst")))),
@@ -106,5 +106,5 @@ def _components(job: Job, written: str, *, optional: bool) -> list[str]:
     if exists or not (optional or "*" in written):
         return [written]
     pattern = posixpath.normpath(posixpath.join(job.folder, written))
-    matches = [relative(each, job.folder) for each in sorted(job.tree.folders) if path_match(pattern, each)]
+    matches = [relative(folder, job.folder) for folder in sorted(job.tree.folders) if path_match(pattern, folder)]
     return [] if optional else matches or [written]

@@ -8,6 +8,8 @@ _URL = re.compile(r"(?:git::)?((?:ssh|https?|file)://)?([a-z][a-z0-9-]*@)?(.*)",
 
 
 class RemoteBase(NamedTuple):
+    """A folder of a Git repository that a kustomization names by URL."""
+
     url: str
     revision: str
     folder: str

@@ -74,6 +74,8 @@ class Outcome:
 
 
 class _Kept(NamedTuple):
+    """An outcome in memory, with the size of its JSON."""
+
     outcome: Outcome
     reader: Reader
     size: int

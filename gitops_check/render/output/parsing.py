@@ -58,12 +58,12 @@ def _fault(value: Any) -> str | None:
     if not isinstance(value, dict):
         return f"is a {type_name(value)}, not a Kubernetes object"
     items = value.get("items")
-    for each in [value, *items] if isinstance(items, list) else [value]:
-        if not isinstance(each, dict):
-            return f"has a {type_name(each)} among its items"
-        if not each.get("kind") or not isinstance(each["kind"], str):
-            return "has no kind" if each is value else "has an item with no kind"
-        if str(each.get("apiVersion")).count("/") > 1:
+    for item in [value, *items] if isinstance(items, list) else [value]:
+        if not isinstance(item, dict):
+            return f"has a {type_name(item)} among its items"
+        if not item.get("kind") or not isinstance(item["kind"], str):
+            return "has no kind" if item is value else "has an item with no kind"
+        if str(item.get("apiVersion")).count("/") > 1:
             return "has an apiVersion that is not group/version"
     return None
 

@@ -17,6 +17,8 @@ _PATIENCE_SECONDS = 30.0
 
 
 class State(Enum):
+    """Where a turn stands. Only a waiting one has not read its files yet."""
+
     WAITING = auto()
     RUNNING = auto()
     # It uses no CPU, but keeps its memory.

@@ -21,6 +21,8 @@ _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 class Listing(NamedTuple):
+    """The files below one folder of a tree."""
+
     # By path below the folder: the file's real path in the tree.
     files: Mapping[str, str]
     reads: tuple[str, ...]

@@ -31,10 +31,11 @@ def check_identities(rendered: RenderedApplication, context: Context) -> Iterato
     # By subject, since an object may be rendered twice.
     faults: dict[str, Fault] = {}
     homeless: list[Resource] = []
+    templated = any(source.tool == "helm" for source in rendered.renders)
     for resource in rendered.resources:
         if resource.fate == "dropped":
             continue
-        if fault := _unnamed(resource) or _misnamed(resource):
+        if fault := _unnamed(resource, templated) or _misnamed(resource):
             faults[fault.subject] = replace(fault, blame=fault.blame or InObject(resource))
         elif resource.namespaced is not False and not resource.key.namespace:
             homeless.append(resource)
@@ -43,7 +44,7 @@ def check_identities(rendered: RenderedApplication, context: Context) -> Iterato
         yield _no_namespace([resource for resource in homeless if resource.namespaced] or homeless)
 
 
-def _unnamed(resource: Resource) -> Fault | None:
+def _unnamed(resource: Resource, templated: bool) -> Fault | None:
     key, manifest = resource.key, resource.manifest
     if not key.name and not text_at(manifest.body, "metadata", "generateName"):
         name = dig(manifest.body, "metadata", "name")
@@ -55,7 +56,8 @@ def _unnamed(resource: Resource) -> Fault | None:
         subject = f"no-name {key.kind} {manifest.file} {name}"
         return RENDER_FAILED.fault(f"a {key.kind or 'manifest'}{where} has {problem}", hint, subject=subject)
     if not text_at(manifest.body, "apiVersion") and resource.fate != "skipped":
-        hint = "add it, or fix its spelling"
+        glued = "if the template has one, a {{- or -}} above it has joined it to a comment; remove that dash"
+        hint = glued if templated else "add it, or fix its spelling"
         return RENDER_FAILED.fault(f"{key.title} has no apiVersion", hint, subject=f"no-api-version {key}")
     return None
 

@@ -31,6 +31,8 @@ _REMEMBERED = 2000
 
 @dataclass(eq=False)
 class Claim:
+    """An admitted Application's hold on its resources until it is stored. It is one Lease."""
+
     name: str
     application: str
     # The version of it that was admitted: its UID and fingerprint, and the generation that it would get.
@@ -48,6 +50,8 @@ class Claim:
 
 
 class Claims:
+    """This replica's claims, and its view of the others'. Thread-safe."""
+
     def __init__(self, api: Api, namespace: str, index: ApplicationIndex, seconds: float) -> None:
         self._api, self._index, self._seconds = api, index, seconds
         self._path = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
@@ -104,14 +108,14 @@ class Claims:
         wanted = set(keys)
         with self._changed:
             rivals = [
-                each
-                for each in self._open.values()
-                if each.order < (own.order if own else float("inf"))
-                and (each.cluster, each.application != application) == (cluster, True)
-                and not wanted.isdisjoint(each.keys)
+                rival
+                for rival in self._open.values()
+                if rival.order < (own.order if own else float("inf"))
+                and (rival.cluster, rival.application != application) == (cluster, True)
+                and not wanted.isdisjoint(rival.keys)
             ]
-            self._changed.wait_for(lambda: all(each.over for each in rivals), seconds)
-        return {each.application: sorted(wanted.intersection(each.keys)) for each in rivals if not each.over}
+            self._changed.wait_for(lambda: all(rival.over for rival in rivals), seconds)
+        return {rival.application: sorted(wanted.intersection(rival.keys)) for rival in rivals if not rival.over}
 
     def withdraw(self, claim: Claim) -> None:
         self._end(claim, 0.0)
@@ -143,7 +147,7 @@ class Claims:
             self._stored.move_to_end(version)
             if len(self._stored) > _REMEMBERED:
                 self._stored.popitem(last=False)
-            settled = [each for each in self._open.values() if each.version == version]
+            settled = [claim for claim in self._open.values() if claim.version == version]
         for claim in settled:
             self._settle(claim)
 
@@ -163,7 +167,7 @@ class Claims:
     def _sweep(self) -> float:
         with self._changed:
             claims = list(self._claims.values())
-        for claim in sorted(claims, key=lambda each: each.delete_at):
+        for claim in sorted(claims, key=lambda claim: claim.delete_at):
             if time.monotonic() > claim.seen + self._seconds:
                 self._end(claim, 0.0)
             if time.monotonic() >= claim.delete_at:
