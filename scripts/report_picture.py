@@ -14,7 +14,7 @@ from tests.lab.environment import PROJECT
 from tests.lab.repos import Repo
 
 PICTURE = PROJECT / "docs" / "report.png"
-SIZE = "1120,1000"
+SIZE = "1120,1040"
 PAYMENTS = "examples/workloads/payments/prod"
 STOREFRONT = "examples/workloads/storefront"
 CLAIM = """\
@@ -46,6 +46,7 @@ def pull_request(folder: Path) -> Repo:
     edit(repo, f"{PAYMENTS}/kustomization.yaml", "  - ../base\n", "  - ../base\n  - ledger.yaml\n")
     repo.commit({f"{PAYMENTS}/ledger.yaml": CLAIM})
     edit(repo, f"{PAYMENTS}/kustomization.yaml", "  - ledger.yaml\n", "")
+    repo.write({f"{PAYMENTS}/ledger.yaml": None})
     edit(repo, f"{STOREFRONT}/values.yaml", "storefront:1.4.2", "storefront:1.5.0")
     return repo
 

@@ -33,11 +33,8 @@ def assemble(workspace: Workspace, known: Known, results: Sequence[Result], run:
         suppressed=[finding for result in results for finding in result.suppressed],
         list_suppressed=workspace.options.show_suppressed,
         schemaless=sum((result.schemaless for result in results), Counter[str]()),
-        notes=[
-            *known.notes,
-            *dict.fromkeys(note for result in results for note in result.notes),
-            *_version_warnings(workspace),
-        ],
+        notes=[*known.notes, *_version_warnings(workspace)],
+        assumptions=list(dict.fromkeys(note for result in results for note in result.notes)),
         by_project=run is None,
     )
     if run:

@@ -21,7 +21,7 @@ def write(report: Report, out: TextIO) -> None:
         "roots": [vars(root) for root in report.roots],
         "unreached": report.unreached,
         "revisions": [revision._asdict() for revision in report.revisions],
-        "notes": report.notes,
+        "notes": report.all_notes,
         "schemaless": dict(report.schemaless.most_common()),
         "applications": [_application(entry) for entry in report.applications],
         "findings": [_finding(finding) for finding in report.entries],

@@ -35,7 +35,7 @@ def publish(report: Report, options: Options) -> int:
     """Writes the report in every format, and gives the exit status."""
     report = narrowed(report, options)
     if Output("text") not in options.output:
-        for note in filter(None, [*report.notes, nothing_checked(report)]):
+        for note in filter(None, [*report.all_notes, nothing_checked(report)]):
             say(note)
     # Files first, so that a closed pipe does not lose them.
     for output in sorted(options.output, key=lambda output: output.file is None):

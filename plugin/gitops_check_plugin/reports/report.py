@@ -144,6 +144,8 @@ class Report:
     # By group/Kind, how many rendered objects had no schema.
     schemaless: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    # Notes on what the check assumed. Each root may add its own, so a short format folds them.
+    assumptions: list[str] = field(default_factory=list)
     # An audit sums up each project.
     by_project: bool = False
     changes: Changes | None = None
@@ -151,6 +153,10 @@ class Report:
     @property
     def failed(self) -> bool:
         return any(finding.severity in self.fail_on for finding in self.findings)
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [*self.notes, *self.assumptions]
 
     @cached_property
     def entries(self) -> list[Finding]:
@@ -182,7 +188,15 @@ class Report:
 
     @property
     def outcome(self) -> str:
-        return "failed" if self.failed else "nothing was checked" if self.checked_nothing else "passed"
+        """A bare "passed" is kept for a run that leaves nothing to read."""
+        if self.failed:
+            return "failed"
+        if self.checked_nothing:
+            return "nothing was checked"
+        severities = {finding.severity for finding in self.findings}
+        if severities - {"unverified"}:
+            return "passed, with errors" if "error" in severities else "passed, with warnings"
+        return "passed, but not everything was verified" if severities else "passed"
 
     @property
     def summary(self) -> str:

@@ -26,7 +26,7 @@ def write(report: Report, out: TextIO) -> None:
         }
         for rule in RULES.values()
     ]
-    notes = [{"level": "note", "message": _message(note)} for note in report.notes]
+    notes = [{"level": "note", "message": _message(note)} for note in report.all_notes]
     run = {
         "tool": {"driver": {"name": "gitops-check", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],

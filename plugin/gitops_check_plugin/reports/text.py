@@ -48,6 +48,7 @@ def _context(report: Report) -> Iterator[str]:
         read.append(f"{entry.repository} from {entry.title}{f', as branch {entry.branch}' if entry.branch else commit}")
     yield from _few("read", read)
     yield from (": ".join(filter(None, ("note", *limit))) for limit in overview.limits(report))
+    yield from _few("note", report.assumptions)
     yield from (f"note: {note}" for note in report.notes)
 
 

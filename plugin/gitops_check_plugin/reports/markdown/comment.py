@@ -83,7 +83,7 @@ def _context(report: Report) -> Iterator[str]:
     if report.unreached:
         yield f"- Not checked, since no root leads there: {_listed(report.unreached, 5)}"
     yield from (f"- {what}" + (f": {code(which)}" if which else "") for what, which in overview.limits(report))
-    yield from (f"- {code(note)}" for note in report.notes)
+    yield from (f"- {code(note)}" for note in report.all_notes)
 
 
 def _listed(names: Sequence[str], most: int = _NAMES) -> str:

@@ -19,7 +19,7 @@ from gitops_check_plugin.reports.diffs.hunks import Row, hunks
 from gitops_check_plugin.reports.diffs.images import describe, image_changes
 from gitops_check_plugin.reports.diffs.words import marked
 from gitops_check_plugin.reports.diffs.yaml_lines import Line, yaml_lines
-from tests.plugin.changes import change, deployment, resource
+from tests.plugin.reports.objects import change, deployment, resource
 
 TRICKY = [*" \n\t\r:#-|\"'\\[{.0e1_y~=<\x1b\x85\u2028\ufeff🐎", "::", "##[", "---", "\n", "0x", "2024-01-01", "null"]
 TEXT = st.lists(st.sampled_from(TRICKY), max_size=8).map("".join) | st.text(max_size=5)

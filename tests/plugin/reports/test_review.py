@@ -7,7 +7,7 @@ import yaml
 
 from gitops_check_plugin.cli.progress import Progress
 from tests.lab.objects import dump
-from tests.plugin.changes import deployment, resource
+from tests.plugin.reports.objects import deployment, resource
 from tests.plugin.support import BAD_LABEL, CHART, app, workloads
 
 PRUNING = {"syncPolicy": {"automated": {"prune": True}}}
