@@ -14,7 +14,7 @@ from tests.lab.environment import PROJECT
 from tests.lab.repos import Repo
 
 PICTURE = PROJECT / "docs" / "report.png"
-SIZE = "1120,1040"
+SIZE = "1120,1112"
 PAYMENTS = "examples/workloads/payments/prod"
 STOREFRONT = "examples/workloads/storefront"
 CLAIM = """\
@@ -45,8 +45,7 @@ def pull_request(folder: Path) -> Repo:
     edit(repo, "examples/apps/payments.yaml", "  source:", "  syncPolicy:\n    automated: {prune: true}\n  source:")
     edit(repo, f"{PAYMENTS}/kustomization.yaml", "  - ../base\n", "  - ../base\n  - ledger.yaml\n")
     repo.commit({f"{PAYMENTS}/ledger.yaml": CLAIM})
-    edit(repo, f"{PAYMENTS}/kustomization.yaml", "  - ledger.yaml\n", "")
-    repo.write({f"{PAYMENTS}/ledger.yaml": None})
+    edit(repo, f"{PAYMENTS}/kustomization.yaml", "  - ledger.yaml", "  # - ledger.yaml")
     edit(repo, f"{STOREFRONT}/values.yaml", "storefront:1.4.2", "storefront:1.5.0")
     return repo
 
