@@ -30,6 +30,8 @@ _FLOOD = {
     "many-objects": "{{ range until 10000 }}\n" + _MAP % ("web-{{ . }}", "b{{ $.Values.build }}") + "{{ end }}",
     "much-output": _SOUND + 'data: {text: {{ repeat 60000000 "x" }}}\n',
 }
+# These send the same 10,000 objects again and again, which need no tool but have to be judged.
+_CACHED = "cached"
 
 
 @contextmanager
@@ -71,14 +73,16 @@ def flood(session):
 
     def flooder(path):
         while not over.is_set():
-            kube.request("POST", f"{APPLICATIONS}?dryRun=All", json=_build(noisy, path, next(serial), "noisy"))
+            chart, number = ("many-objects", 0) if path == _CACHED else (path, next(serial))
+            _dry_run(kube, _build(noisy, chart, number, "noisy"))
 
     with ThreadPoolExecutor(FLOODERS) as pool, _cluster(session, "flood") as (kube, webhook):
         kube.apply(project("noisy"), project("quiet"))
         wait_for(lambda: "project" not in _dry_run(kube, _build(quiet, "broken", 0, "quiet")).json()["message"])
+        _dry_run(kube, _build(noisy, "many-objects", 0, "noisy"))
         alone = broken(count)
         try:
-            for path in itertools.islice(itertools.cycle(_FLOOD), FLOODERS):
+            for path in itertools.islice(itertools.cycle([*_FLOOD, _CACHED]), FLOODERS):
                 pool.submit(flooder, path)
             with repeating(lambda: memory.append(megabytes(webhook.process.pid)), 0.25):
                 beside = broken(count)
@@ -99,7 +103,7 @@ def _hundred_admissions(kube, fleet, number, client):
     fresh = fleet.application(0, f"-{client}", helm={"values": f"replicas: {number}"})
     latencies(kube, [*itertools.islice(itertools.cycle(own), 96 - 2 * len(own)), fresh], dry_run=True)
     latencies(kube, own)
-    copy = own[0] | {"metadata": own[0]["metadata"] | {"name": f"copy-{number}"}}
+    copy = own[2] | {"metadata": own[2]["metadata"] | {"name": f"copy-{number}"}}
     lost = [application("lost", fleet.repo.url, f"nowhere-{number}"), application("lost", "", "", project=f"p{number}")]
     send_all(kube, [copy, *lost], status=403)
     for stored in own:

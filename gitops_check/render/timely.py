@@ -1,10 +1,10 @@
 """Renders for a request that has a deadline, and so must not be stuck behind one slow source."""
 
+import contextlib
 import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from weakref import WeakValueDictionary
 
 from gitops_check.argocd.application import Application, Source
 from gitops_check.base.demand import DEMAND
@@ -12,6 +12,7 @@ from gitops_check.base.threads import Background
 from gitops_check.render.reasons import Reason
 from gitops_check.render.renderer import Renderer, without_follow_ons
 from gitops_check.render.result import Rendered, Target
+from gitops_check.render.scheduling.lanes import Lanes
 from gitops_check.render.scheduling.late import LateRenders
 from gitops_check.render.scheduling.turns import Tenant
 
@@ -22,8 +23,7 @@ _SOURCES_AT_ONCE = 8
 _MANY_OBJECTS = 500
 
 _late = LateRenders()
-_large_lanes: WeakValueDictionary[tuple[str, ...], threading.Semaphore] = WeakValueDictionary()
-_large_lanes_lock = threading.Lock()
+_lanes = Lanes()
 
 
 class OutOfTime(Exception):
@@ -54,14 +54,14 @@ class TimelyRenderer:
         self._attempts: dict[tuple[str, str, object], list[_Attempt]] = {}
         self._unfinished: list[_Attempt] = []
         self._progress = threading.Condition()
-        self._lane: threading.Semaphore | None = None
+        self._held, self._in_lane = contextlib.ExitStack(), False
 
     def render(self, application: Application, target: Target) -> list[Rendered]:
         attempts: list[_Attempt] = []
         for start in range(0, len(application.sources), _SOURCES_AT_ONCE):
             attempts += self._attempt_all(application, application.sources[start : start + _SOURCES_AT_ONCE], target)
         results = [self._result(attempt) for attempt in attempts]
-        if not self._lane and sum(len(result.manifests) for result in results) > _MANY_OBJECTS:
+        if not self._in_lane and sum(len(result.manifests) for result in results) > _MANY_OBJECTS:
             self._enter_lane()
         return without_follow_ons(results)
 
@@ -79,8 +79,7 @@ class TimelyRenderer:
             raise OutOfTime
 
     def close(self) -> None:
-        if self._lane:
-            self._lane.release()
+        self._held.close()
 
     def _attempt_all(self, application: Application, sources: Sequence[Source], target: Target) -> list[_Attempt]:
         if (left := self._deadline - time.monotonic()) <= 0:
@@ -125,9 +124,8 @@ class TimelyRenderer:
         return Rendered(attempt.source, failure=failure)
 
     def _enter_lane(self) -> None:
-        """A repository's large Applications are judged one at a time, so they take one share of the interpreter."""
-        with _large_lanes_lock:
-            lane = _large_lanes.setdefault(self._tenant[:2], threading.Semaphore())
-        if not lane.acquire(timeout=max(0, self._deadline - time.monotonic())):
-            raise OutOfTime
-        self._lane = lane
+        try:
+            self._held.enter_context(_lanes.taken(self._tenant, self._deadline - time.monotonic()))
+        except TimeoutError:
+            raise OutOfTime from None
+        self._in_lane = True

@@ -21,6 +21,7 @@ from gitops_check.base.threads import Background
 from gitops_check.render.reasons import Reason
 from gitops_check.render.scheduling import memory
 from gitops_check.render.scheduling.fair import FairTurns
+from gitops_check.render.scheduling.lanes import Lanes
 from gitops_check.render.scheduling.late import LateRenders
 from gitops_check.render.scheduling.turns import TENANT, Tenant
 from gitops_check.sources.tree import Tree
@@ -41,7 +42,7 @@ class Scheduler:
     """One core: two renders run at a time, and four may have started."""
 
     def __init__(self, folder, memory_bytes=16 * GIB):
-        self.folder, self.jobs, self.asked = folder, [], 0
+        self.folder, self.jobs = folder, []
         self.turns = FairTurns(Cache(folder / "cache"), Capacity(1, memory_bytes))
 
     def run(self, name, script, runner=None):
@@ -91,6 +92,20 @@ def test_a_flood_of_slow_renders_keeps_no_other_project_repository_or_folder_wai
     assert result(scheduler.quick(other)) == b"quick\n"
     scheduler.end()
     assert [job.result() for job in flood] == [b"done\n"] * 12
+
+
+def test_a_slow_tenant_leaves_a_core_and_its_priority_to_another_that_is_active(scheduler):
+    for name in ("one", "two"):
+        scheduler.slow(name)
+    wait_for(lambda: len(scheduler.started()) == 2)
+    assert not scheduler.paused("*")
+
+    def one_gives_way():
+        scheduler.start(QUIET, live(), lambda: None)
+        tools = [psutil.Process(pid) for pid in scheduler.started()]
+        return scheduler.paused("*") and any(tool.nice() >= 10 for tool in tools)
+
+    wait_for(one_gives_way)
 
 
 def test_a_render_that_loses_its_place_to_a_request_is_done_again(scheduler):
@@ -209,6 +224,17 @@ def test_a_large_tree_is_never_in_memory_at_once(tmp_path, tool):
         tracemalloc.stop()
     assert rendered.failure.reason == Reason.DIRECTORY_TOO_LARGE if tool == "directory" else names(rendered)
     assert peak < 30 * MB
+
+
+def test_a_repositorys_large_applications_are_judged_one_at_a_time():
+    lanes, usual = Lanes(), sys.getswitchinterval()
+    with lanes.taken(NOISY, 0), lanes.taken(QUIET, 0):
+        with pytest.raises(TimeoutError), lanes.taken(NOISY._replace(folder="other"), 0):
+            pass
+        assert sys.getswitchinterval() < usual
+    assert sys.getswitchinterval() == pytest.approx(usual, rel=0.01)
+    with lanes.taken(NOISY, 0):
+        pass
 
 
 def test_late_renders_bar_only_their_own_folder():

@@ -116,6 +116,8 @@ class FairTurns(Turns):
             may_run = running < self._most_running and (spare > 0 or not modest)
             if may_run and (turn.started or self._find_place(turn, order[position + 1 :])):
                 turn.run()
+                if modest and self._shares.is_greedy(turn.tenant):
+                    turn.lower_priority()
                 running, spare = running + 1, spare - modest
             elif turn.started:
                 turn.pause()

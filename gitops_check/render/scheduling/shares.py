@@ -47,11 +47,15 @@ class Shares:
     def note_greed(self, tenant: Tenant) -> None:
         self._greedy[tenant[:2]] = time.monotonic() + _GREEDY_SECONDS
 
+    def is_greedy(self, tenant: Tenant) -> bool:
+        """Whether one of its repository's renders has lately been slow, or broken a limit."""
+        return tenant[:2] in self._greedy
+
     def must_leave_a_core(self, turn: Turn) -> bool:
         """A request needs a core for more than its render: for git, for the rules and for its answer."""
         if not turn.demand.live:
             return bool(self._active)
-        return turn.tenant[:2] in self._greedy and not self._greedy.keys() >= self._active.keys()
+        return self.is_greedy(turn.tenant) and not self._greedy.keys() >= self._active.keys()
 
     def in_order(self, turns: Sequence[Turn]) -> list[Turn]:
         """Requests first. Then one turn of each project, then a second, and so on, the lightest user first."""

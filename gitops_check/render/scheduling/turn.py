@@ -14,6 +14,7 @@ from gitops_check.render.scheduling.turns import Tenant
 
 # After this, background work competes with requests, so that a steady stream of them cannot stop the audit.
 _PATIENCE_SECONDS = 30.0
+_NICENESS = 10
 
 
 class State(Enum):
@@ -71,6 +72,12 @@ class Turn:
 
     def pause(self) -> None:
         self._become(State.PAUSED)
+
+    def lower_priority(self) -> None:
+        """For the rest of its tool's life, since only root could raise it again."""
+        with self._lock, contextlib.suppress(OSError):
+            if self.group:
+                os.setpriority(os.PRIO_PGRP, self.group, _NICENESS)
 
     def stop(self, failure: Failure | None = None) -> None:
         """With no failure, the render will be tried again."""
