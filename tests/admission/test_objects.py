@@ -96,9 +96,10 @@ def test_a_forbidden_namespace_fails_only_if_it_must_be_created(kube, ask, name,
 
 def test_an_application_is_warned_of_its_projects_unreadable_sync_window(kube, ask, name):
     window = {"kind": "allow", "schedule": "0 22 * *", "duration": "1h", "applications": [name]}
-    kube.apply(
-        project(name, syncWindows=[window]), project(f"{name}-b", syncWindows=[window | {"applications": ["x"]}])
-    )
+    # As if they had been stored before the webhook was installed.
+    unjudged = {"annotations": {"gitops-check/ignore": "spec-invalid"}}
+    kube.apply(project(name, syncWindows=[window], **unjudged))
+    kube.apply(project(f"{name}-b", syncWindows=[window | {"applications": ["x"]}], **unjudged))
     assert ask(config_map(name), project=name)[0] == [("spec-invalid", "warning")]
     assert ask(config_map(name), project=f"{name}-b")[0] == []
 

@@ -33,6 +33,11 @@ def test_a_dropped_field_warns_unless_its_differences_are_ignored(deploy, ignore
     assert graded(deploy(deployment(memory="1Gi"), ignoreDifferences=ignored)) == findings
 
 
+def test_a_block_in_the_wrong_place_is_one_finding(deploy):
+    (finding,) = deploy(deployment(limits={"cpu": 1}, requests={"cpu": 1}))["findings"]
+    assert "limits is not a known field, nor is requests" in finding["message"]
+
+
 def test_a_random_value_warns_at_its_line_unless_argo_cds_settings_ignore_it(deploy):
     (finding,) = deploy(files=RANDOM)["findings"]
     assert (finding["rule"], finding["file"], finding["line"]) == ("stays-out-of-sync", "web/templates/login.yaml", 5)

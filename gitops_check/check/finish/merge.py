@@ -21,7 +21,8 @@ def merge_in_application(located: Iterable[tuple[Fault, Finding]]) -> Iterator[F
     for first, *others in groups.values():
         if others:
             more = f" (and in {len(others)} more place{'s' * (len(others) > 1)})"
-            first = replace(first, message=first.message + more, more_subjects=tuple(other.subject for other in others))
+            subjects = (subject for other in others for subject in (other.subject, *other.more_subjects))
+            first = replace(first, message=first.message + more, more_subjects=(*first.more_subjects, *subjects))
         yield first
 
 

@@ -1,13 +1,16 @@
 """An object that syncs, but that Argo CD will never find equal to what is rendered."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gitops_check.argocd.application import TOOLS, Application, without_zeros
 from gitops_check.argocd.ignored_differences import is_ignored, json_pointer
 from gitops_check.argocd.resources import Resource
 from gitops_check.base.failure import FieldPath, dotted
-from gitops_check.facts.sync import Sync
+from gitops_check.base.wording import listing
+from gitops_check.facts.sync import Refusal, Sync
 from gitops_check.kubernetes.problems import Consequence
+from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import dig, map_at
 from gitops_check.rules.fault import Fault, InObject
 from gitops_check.rules.objects.wording import at_most_a_screenful
@@ -27,12 +30,23 @@ STAYS_OUT_OF_SYNC = Rule(
 
 @SYNC.check
 def check_dropped_fields(sync: Sync) -> Iterator[Fault]:
-    faults = [
-        _fault(resource, problem.path, problem.message, problem.hint or "check its spelling and its indentation")
-        for resource, problem in sync.validation.refusals
-        if problem.consequence is Consequence.DROPPED and _is_compared(resource, problem.path, sync)
-    ]
-    yield from at_most_a_screenful(faults)
+    """Several unknown fields in one map are one mistake, such as a block that is indented too far."""
+    by_map: dict[tuple[ResourceKey, FieldPath], list[Refusal]] = {}
+    for refusal in sync.validation.refusals:
+        resource, problem = refusal
+        if problem.consequence is Consequence.DROPPED and _is_compared(resource, problem.path, sync):
+            by_map.setdefault((resource.key, problem.path[:-1]), []).append(refusal)
+    yield from at_most_a_screenful([_dropped(refusals) for refusals in by_map.values()])
+
+
+def _dropped(refusals: list[Refusal]) -> Fault:
+    (resource, first), *rest = refusals
+    others = [refusal.problem.path for refusal in rest]
+    message = first.message + (
+        f", nor {'is' if len(others) == 1 else 'are'} {listing([str(path[-1]) for path in others])}" if others else ""
+    )
+    fault = _fault(resource, first.path, message, first.hint or "check its spelling and its indentation")
+    return replace(fault, more_subjects=tuple(f"{resource.key} {dotted(path)}" for path in others))
 
 
 @SYNC.check
