@@ -2,13 +2,19 @@
 
 import functools
 import os
+from collections.abc import Callable
+from typing import TypeVar
 
 from gitops_check.base.failure import Failure
+from gitops_check.base.recent import Recent
 from gitops_check.manifests.documents import Document, documents
 from gitops_check.manifests.manifest import Manifest, manifests_in
 from gitops_check.sources.tree import Tree
 
+T = TypeVar("T")
+
 _LARGE_BYTES = 100_000
+_REMEMBERED_BYTES = 16_000_000
 
 
 def read(tree: Tree, path: str) -> bytes:
@@ -17,6 +23,23 @@ def read(tree: Tree, path: str) -> bytes:
         return tree.read(path) if path in tree.entries else b""
     except (Failure, OSError):
         return b""
+
+
+def per_content(work: Callable[[bytes], T]) -> Callable[[Tree, str], T]:
+    """`work` on a file, done once for each content: environments, and the two sides of a change, share most files."""
+    kept = Recent[tuple[T, int]](_REMEMBERED_BYTES, lambda pair: 200 + pair[1])
+
+    def on_file(tree: Tree, path: str) -> T:
+        if not (entry := tree.entries.get(path)):
+            return work(b"")
+        if not (known := kept.get(entry.digest)):
+            known = work(data := read(tree, path)), len(data)
+            # What could not be read may be readable later.
+            if data:
+                kept.put(entry.digest, known)
+        return known[0]
+
+    return on_file
 
 
 def shown(tree: Tree, path: str) -> str:

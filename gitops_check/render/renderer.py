@@ -1,6 +1,7 @@
 """Renders an Application's sources as Argo CD's repo-server would."""
 
 import contextlib
+import copy
 import posixpath
 import re
 from collections.abc import Callable, Sequence
@@ -41,6 +42,12 @@ class Renderer:
         capacity = Capacity.detect()
         self._turns = turns or Turns(capacity.cores)
         self._services = Services(fetcher, Tools(cache, runner, capacity), Outcomes(cache, self._turns))
+
+    def reading_from(self, fetcher: Fetcher) -> "Renderer":
+        """One for another revision of the user's files, which shares the renders that this one has in memory."""
+        other = copy.copy(self)
+        other.fetcher, other._services = fetcher, replace(self._services, fetcher=fetcher)
+        return other
 
     def render(self, application: Application, target: Target) -> list[Rendered]:
         """One result for each of application.sources."""

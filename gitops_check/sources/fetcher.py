@@ -86,7 +86,7 @@ class Fetcher:
         """A guess, with no fetch, at how long a source takes: its number of files, or many if a server has them."""
         with contextlib.suppress(Failure):
             if checkout := self._checkouts.get(repository_id(url)):
-                return len(list(islice(checkout.tree.files_under(posixpath.normpath(path)), _MANY_FILES)))
+                return _count_files(checkout.tree, path)
         return _MANY_FILES
 
     def chart(self, url: str, name: str, version: str, access: Access) -> Tree:
@@ -171,3 +171,8 @@ def _misspelt(url: str, known: tuple[str, ...], letters: int) -> str | None:
         return None
     match = spellings.get(nearest(repository_id(url), spellings) or "")
     return match if match and 0 < distance(match) <= letters else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _count_files(tree: Tree, path: str) -> int:
+    return len(list(islice(tree.files_under(posixpath.normpath(path)), _MANY_FILES)))

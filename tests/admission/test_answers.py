@@ -1,8 +1,11 @@
 """Which requests are judged, and on what."""
 
+import re
+
 import pytest
 
 from tests.admission.support import CHART, plugin, rules
+from tests.changes.support import CASCADES, PRUNES, claim, deployment
 from tests.lab.kube import APPLICATIONS
 from tests.lab.objects import FINALIZER, application, config_map, dump, project
 from tests.lab.processes import run, wait_for
@@ -178,3 +181,23 @@ def test_audit_finds_what_a_commit_has_broken(kube, repo, name):
     assert plugin(kube, "audit", name)["findings"] == []
     repo.commit({"web/map.yaml": None, "site/map.yaml": dump(config_map(name))})
     assert [each["rule"] for each in plugin(kube, "audit", name)["findings"]] == ["path-missing"]
+
+
+def test_an_update_of_the_source_is_warned_of_what_it_deletes_or_cannot_update(kube, repo, name):
+    child = application(f"{name}-child", repo.url, "child", **CASCADES)
+    old = {"v1/all.yaml": dump(claim(name), deployment(name), child), "child/all.yaml": dump(claim(f"{name}-child"))}
+    new = {"v2/all.yaml": dump(deployment(name, selector="other")), "empty/README.md": ""}
+    repo.commit(old | new | {"v3/all.yaml": dump(claim(name), deployment(name, image="web:2"), child)})
+    kube.apply(application(name, repo.url, "v1", **PRUNES), child)
+
+    def warnings(path):
+        patch = {"spec": {"source": {"path": path}}}
+        response = kube.request("PATCH", f"{APPLICATIONS}/{name}?dryRun=All", json=patch)
+        assert response.ok, response.text
+        return response.headers.get("Warning", "")
+
+    told = warnings("v2")
+    assert sorted(re.findall(r"\[([a-z-]+)\]", told)) == ["data-loss", "data-loss", "field-immutable"]
+    assert f"PersistentVolumeClaim default/{name}-child" in told
+    assert "[application-emptied]" in warnings("empty")
+    assert warnings("v3") == ""

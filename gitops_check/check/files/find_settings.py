@@ -10,7 +10,7 @@ from typing import Any
 from gitops_check.argocd.settings import KEYS, OPERATOR_FIELDS, matters, setting_text
 from gitops_check.base.text import as_text
 from gitops_check.check.files.find_projects import FoundProject, projects_in
-from gitops_check.facts.files import parsed, read
+from gitops_check.facts.files import parsed, per_content, read
 from gitops_check.facts.unknowns import Topic
 from gitops_check.render.result import Rendered
 from gitops_check.sources.tree import Tree
@@ -41,29 +41,38 @@ class Readable:
 
 def read_unrendered(rendered: Rendered) -> Readable:
     files = list(_files_of(rendered))
-    text = _uncommented(b"\n".join(files))
-    topics = frozenset(topic for topic, spelling in _SPELLINGS.items() if spelling.search(text))
-    settings = {key: value for data in files for key, value in settings_in(data).items()}
+    settings = {key: value for file in files for key, value in file.settings.items()}
     # Only the values that the source is given say what a project permits. Another file may be another environment's.
     given = 1 + len(rendered.value_files)
     projects = [
         project if index < given else FoundProject(project.name)
-        for index, data in enumerate(files)
-        for project in projects_in(data, whole_documents=True)
+        for index, file in enumerate(files)
+        for project in file.projects
     ]
-    return Readable(as_text(text), topics, settings, tuple(projects))
+    topics = frozenset[Topic]().union(*(file.topics for file in files))
+    return Readable("\n".join(file.text for file in files), topics, settings, tuple(projects))
+
+
+def _readable(data: bytes) -> Readable:
+    text = _uncommented(data)
+    topics = frozenset(topic for topic, spelling in _SPELLINGS.items() if spelling.search(text))
+    return Readable(as_text(text), topics, settings_in(data), tuple(projects_in(data, whole_documents=True)))
+
+
+_value_file = per_content(_readable)
+_other_file = per_content(lambda data: _readable(data if len(data) < 500_000 else b""))
 
 
 def _uncommented(data: bytes) -> bytes:
     return re.sub(rb"(?m)^[ \t]*#.*", b"", data)
 
 
-def _files_of(rendered: Rendered) -> Iterator[bytes]:
-    yield json.dumps(rendered.source.raw).encode()
-    yield from (read(file.tree, file.path) for file in rendered.value_files)
+def _files_of(rendered: Rendered) -> Iterator[Readable]:
+    yield _readable(json.dumps(rendered.source.raw).encode())
+    yield from (_value_file(file.tree, file.path) for file in rendered.value_files)
     if tree := rendered.tree:
         paths = rendered.reads or (tree.files_under(rendered.source.path.strip("./")) if rendered.tool else ())
-        yield from (data for path in paths if len(data := read(tree, path)) < 500_000)
+        yield from (_other_file(tree, path) for path in paths)
 
 
 def settings_in(data: bytes) -> dict[str, str]:

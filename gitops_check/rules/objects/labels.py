@@ -11,9 +11,10 @@ from gitops_check.argocd.resources import Resource
 from gitops_check.argocd.sync_options import created_namespace
 from gitops_check.base.failure import FieldPath, dotted
 from gitops_check.base.findings import Severity
-from gitops_check.facts.chart_values import ChartValue, chart_values
+from gitops_check.facts.chart_values import ChartValue, chart_values, scalars
 from gitops_check.facts.context import Context
 from gitops_check.facts.declaration import Declaration
+from gitops_check.facts.files import parsed, per_content
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.kubernetes.served import is_builtin_group
 from gitops_check.manifests.manifest import Manifest, ResourceKey
@@ -129,7 +130,7 @@ def check_tracking_label(declaration: Declaration, context: Context) -> Iterator
 def check_values_of_unrendered_charts(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
     """Where a chart is out of reach, a value that looks like a label or an annotation is all there is to go on."""
     for source in rendered.renders:
-        if source.failure and not source.failure.certain:
+        if source.failure and not source.failure.certain and _may_have_suspects(source):
             for given in chart_values(source):
                 if _is_users_own(given, source) and (fault := _suspect(given)):
                     yield fault
@@ -232,6 +233,18 @@ def _acceptable(role: Role, name: str, value: str) -> bool:
     if slash and not (len(prefix) <= 253 and _PREFIX.fullmatch(prefix)):
         return False
     return bool(_WORD.fullmatch(word) and (not value or _WORD.fullmatch(value)))
+
+
+def _may_have_suspects(source: Rendered) -> bool:
+    """Finding the place of every value is slow, and few sources need it."""
+    files = (_file_has_suspects(file.tree, file.path) for file in source.value_files)
+    return any(files) or any(map(_suspect, chart_values(replace(source, value_files=()))))
+
+
+@per_content
+def _file_has_suspects(data: bytes) -> bool:
+    documents = parsed(data).values()
+    return any(_suspect(ChartValue(*scalar)) for document in documents for scalar in scalars(document.value))
 
 
 def _is_users_own(given: ChartValue, source: Rendered) -> bool:

@@ -16,7 +16,7 @@ def open_home(options: Options) -> Checkout:
 
 
 def _git_root(path: Path) -> Path | None:
-    return next((each for each in (path, *path.parents) if (each / ".git").exists()), None)
+    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
 
 
 def belongs(path: Path, root: Path) -> bool:

@@ -60,7 +60,8 @@ class Workspace:
         # An unchanged fault must read the same in both.
         earlier.checkout.tree.local, earlier.checkout.tree.title = self.checkout.root, self.checkout.tree.title
         earlier._opened = {**self._opened, self.checkout.root: earlier.checkout}
-        earlier._start({url: earlier._opened[each.root] for url, each in self._checkouts.items()})
+        _read_unchanged_from_disk(earlier.checkout.tree, self.checkout.tree)
+        earlier._start({url: earlier._opened[found.root] for url, found in self._checkouts.items()}, self.renderer)
         return earlier
 
     def knowing(self, instance: Instance) -> "Workspace":
@@ -100,12 +101,12 @@ class Workspace:
     def render(self, tree: Tree, path: str, values: Sequence[str]) -> Sequence[Manifest]:
         return self.renderer.render_entry(tree, path, Target(), values=[tree.read(file) for file in values]).manifests
 
-    def _start(self, checkouts: dict[str, Checkout]) -> None:
+    def _start(self, checkouts: dict[str, Checkout], sharing: Renderer | None = None) -> None:
         self._checkouts = checkouts
         self._checked: dict[str | None, list[tuple[Root, Result]]] = {}
         runner = Runner()
         fetcher = Fetcher(self._cache, runner, checkouts=checkouts, offline=self.options.offline)
-        self.renderer = Renderer(fetcher, self._cache, runner)
+        self.renderer: Renderer = sharing.reading_from(fetcher) if sharing else Renderer(fetcher, self._cache, runner)
         self._checker = Checker(self.renderer, self.config, self._progress.advance)
 
     def _open(self, path: Path) -> Checkout:
@@ -118,8 +119,9 @@ class Workspace:
     def _mapped(self) -> dict[str, Checkout]:
         """By repository_id. Flags win over the configuration, and that over remotes."""
         named = [self.checkout_of(Path(path)) for path in self.options.paths if os.path.exists(path)]
-        mapped = {url: each for each in (*named, self.checkout) for url in each.remote_urls} | {self.url: self.checkout}
-        folders = [(url, self.checkout.root / os.path.expanduser(each)) for url, each in self.config.repos.items()]
+        mapped = {url: checkout for checkout in (*named, self.checkout) for url in checkout.remote_urls}
+        mapped[self.url] = self.checkout
+        folders = [(url, self.checkout.root / os.path.expanduser(path)) for url, path in self.config.repos.items()]
         for pair in self.options.repo:
             url, _, folder = pair.partition("=")
             if not url or not folder:
@@ -131,6 +133,12 @@ class Workspace:
             mapped.pop(url, None)
             mapped[url] = self._open(path)
         return {repository_id(url): checkout for url, checkout in mapped.items()}
+
+
+def _read_unchanged_from_disk(base: Tree, working: Tree) -> None:
+    """That is quicker than asking Git, and a partial clone need not have the base's copy."""
+    from_git = base.read
+    base.read = lambda path: working.read(path) if working.entries.get(path) == base.entries[path] else from_git(path)
 
 
 def _configuration(named: str | None, top: Path) -> Config:
