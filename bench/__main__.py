@@ -8,7 +8,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import admission, plugin, tenants
+from bench import admission, plugin, pull_request, tenants
 from bench.session import Session
 from bench.table import hardware, markdown
 from tests.lab.environment import isolate
@@ -21,6 +21,7 @@ ROWS = {
     "warm": plugin.warm,
     "single": plugin.single,
     "large": plugin.large,
+    "pull-request": pull_request.pull_request,
     "flood": tenants.flood,
     "soak": tenants.soak,
     "dry-run": admission.dry_run,
