@@ -1,11 +1,14 @@
 """The small kinds that set up a cluster: namespaces, priority classes, runtime classes and leases."""
 
+from gitops_check.kubernetes.formats import Format, pattern
 from gitops_check.kubernetes.kinds.checks import (
     NOT_NEGATIVE,
     POSITIVE,
     all_of,
     between,
+    each,
     fields,
+    formatted,
     not_blank,
     one_of,
     required,
@@ -17,7 +20,24 @@ from gitops_check.kubernetes.kinds.resources import CONTAINER_RESOURCES
 from gitops_check.kubernetes.kinds.scheduling import TOLERATIONS
 from gitops_check.kubernetes.problems import Reason
 
-NAMESPACE = fields(spec=fields(finalizers=FINALIZERS))
+_POD_SECURITY = "pod-security.kubernetes.io/"
+_LEVEL = one_of("privileged baseline restricted")
+_LEVEL_VERSION = formatted(
+    Format("a version", "write latest, or one like v1.34", pattern(r"latest|v1\.(0|[1-9][0-9]*)"))
+)
+
+
+def _pod_security_label(label: Field) -> None:
+    key = str(label.key)
+    if key.startswith(_POD_SECURITY):
+        mode = key.removeprefix(_POD_SECURITY).removesuffix("-version")
+        if mode in ("enforce", "audit", "warn"):
+            (_LEVEL_VERSION if key.endswith("-version") else _LEVEL)(label)
+        else:
+            label.refuse(Reason.BAD_FORMAT, "is not a label of Pod Security", "its modes are enforce, audit and warn")
+
+
+NAMESPACE = fields(metadata=fields(labels=each(_pod_security_label)), spec=fields(finalizers=FINALIZERS))
 
 
 def _user_priority(priority_class: Field) -> None:

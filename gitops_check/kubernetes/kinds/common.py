@@ -135,7 +135,6 @@ def metadata(name: formats.Format | None, *more: Check) -> Check:
         check_generated_name,
         *more,
         name=formatted(name or formats.PATH_SEGMENT, Reason.BAD_NAME),
-        generation=NOT_NEGATIVE,
         labels=LABELS,
         annotations=ANNOTATIONS,
         finalizers=all_of(each(QUALIFIED_NAME), _finalizers_agree),

@@ -82,7 +82,7 @@ _MOUNT = fields(
     subPath=RELATIVE_PATH,
     subPathExpr=RELATIVE_PATH,
     mountPropagation=not_blank(one_of("None HostToContainer Bidirectional")),
-    recursiveReadOnly=not_blank(since(33, one_of("Disabled IfPossible Enabled"))),
+    recursiveReadOnly=since(33, one_of("Disabled IfPossible Enabled")),
 )
 
 

@@ -121,7 +121,7 @@ _JOB_SPEC = fields(
     podFailurePolicy=fields(rules=all_of(at_most(20), each(_FAILURE_RULE))),
     successPolicy=since(31, fields(rules=required(at_most(20), each(_SUCCESS_RULE)))),
     podReplacementPolicy=not_blank(one_of("TerminatingOrFailed Failed")),
-    managedBy=not_blank(since(32, all_of(DOMAIN_PATH, at_most(63)))),
+    managedBy=since(32, all_of(DOMAIN_PATH, at_most(63))),
     **alike("parallelism completions activeDeadlineSeconds backoffLimit ttlSecondsAfterFinished", NOT_NEGATIVE),
     **alike("backoffLimitPerIndex maxFailedIndexes", NOT_NEGATIVE),
 )

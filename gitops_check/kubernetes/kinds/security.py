@@ -57,13 +57,13 @@ def _escalation(context: Field) -> None:
 
 
 # The API server drops procMount while its feature gate is off, as it was by default until 1.33.
-CONTAINER_SECURITY = fields(_escalation, procMount=not_blank(since(33, one_of("Default Unmasked"))), **_SHARED)
+CONTAINER_SECURITY = fields(_escalation, procMount=since(33, one_of("Default Unmasked")), **_SHARED)
 POD_SECURITY = fields(
     fsGroup=_ID,
     supplementalGroups=each(_ID),
     fsGroupChangePolicy=not_blank(one_of("OnRootMismatch Always")),
-    supplementalGroupsPolicy=not_blank(since(33, one_of("Merge Strict"))),
-    seLinuxChangePolicy=not_blank(since(33, one_of("Recursive MountOption"))),
+    supplementalGroupsPolicy=since(33, one_of("Merge Strict")),
+    seLinuxChangePolicy=since(33, one_of("Recursive MountOption")),
     sysctls=named_list(fields(name=required(formatted(_SYSCTL)))),
     **_SHARED,
 )

@@ -146,7 +146,7 @@ _SERVICE_SPEC = fields(
     healthCheckNodePort=unless_zero(PORT_NUMBER),
     loadBalancerClass=not_blank(QUALIFIED_NAME),
     loadBalancerSourceRanges=each(formatted(_RANGE)),
-    trafficDistribution=not_blank(since(31, one_of("PreferClose PreferSameZone PreferSameNode"))),
+    trafficDistribution=since(31, one_of("PreferClose PreferSameZone PreferSameNode")),
 )
 SERVICE = fields(_source_ranges_annotation, spec=required(_SERVICE_SPEC))
 

@@ -10,6 +10,7 @@ from gitops_check.kubernetes.kinds.checks import (
     not_blank,
     one_of,
     unless_zero,
+    when,
 )
 from gitops_check.kubernetes.kinds.field import Field
 from gitops_check.kubernetes.kinds.relations import has_problem, only_with, unique
@@ -52,9 +53,7 @@ def _pattern(expression: Field) -> None:
 
 
 def _branch(branch: Field) -> None:
-    """Under allOf, anyOf, oneOf and not, a schema may only narrow. int-or-string is spelt out there with types."""
-    if branch["type"].text in ("integer", "string"):
-        return
+    """Under allOf, anyOf, oneOf and not, a schema may only narrow."""
     for name in branch.present("type", "description", "default", "nullable", "title"):
         unless_zero(forbidden("under allOf, anyOf, oneOf or not"))(branch[name])
 
@@ -101,7 +100,9 @@ _RARE_KEYWORDS = fields(
     _default,
     pattern=_pattern,
     uniqueItems=unless_zero(forbidden("to true in a CRD", f"use {_LIST_TYPE}: set")),
-    **alike("allOf anyOf oneOf", each(_branch)),
+    # The long way to write int-or-string is the one place for a type.
+    anyOf=when(lambda branches: [branch["type"].text for branch in branches] != ["integer", "string"], each(_branch)),
+    **alike("allOf oneOf", each(_branch)),
     **alike(_UNSUPPORTED, unless_zero(forbidden("in a CRD"))),
     **{
         "not": _branch,

@@ -1,6 +1,8 @@
 apiVersion: v1
 kind: Namespace
-metadata: {name: shop, labels: {team: a}}
+metadata:
+  name: shop
+  labels: {team: a, pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/enforce-version: v1.30}
 spec: {finalizers: [kubernetes]}
 ---
 apiVersion: v1
