@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from gitops_check.base import limits
 from gitops_check.base.recent import Recent
 from gitops_check.facts.destination import Destination
 from gitops_check.kubernetes.schemas.builtin import builtin_kinds, builtin_schema, has_schemas
@@ -11,9 +12,10 @@ from gitops_check.kubernetes.schemas.node import Schema
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import Json
 
-# A schema gets faster with use. The tuple lets "there is none" be kept too.
-_SCHEMAS = Recent[tuple[Schema | None]](64)
-_DOCUMENTS = Recent[Json](8)
+# A schema gets faster with use, so the latest are kept. Each is weighed by the size of its text.
+_SCHEMAS = Recent[tuple[Schema | None, int]](8 * limits.MB, lambda kept: kept[1])
+_DOCUMENTS = Recent[Json](4)
+_BUILT_IN_BYTES, _PUBLISHED_BYTES = 1000, 250_000
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,13 @@ class SchemaSource:
 
     key: str
     parse: Callable[[], Schema | None] = field(compare=False)
+    size: int = _BUILT_IN_BYTES
     # It is the cluster's, which another Application may be about to replace.
     published: bool = False
 
     def load(self) -> Schema | None:
         """Raises Failure or ApiError."""
-        return _SCHEMAS.make(self.key, lambda: (self.parse(),))[0]
+        return _SCHEMAS.make(self.key, lambda: (self.parse(), self.size))[0]
 
 
 def schemas_for(api_version: str, kind: str, destination: Destination) -> list[SchemaSource]:
@@ -49,7 +52,7 @@ def schemas_for(api_version: str, kind: str, destination: Destination) -> list[S
 
 def of_crds(crds: Sequence[Manifest], api_version: str) -> list[SchemaSource]:
     def source(crd: Manifest) -> SchemaSource:
-        return SchemaSource(f"crd {crd.digest} {api_version}", lambda: crd_schema(crd.whole(), api_version))
+        return SchemaSource(f"crd {crd.digest} {api_version}", lambda: crd_schema(crd.whole(), api_version), crd.size)
 
     return [source(crd) for crd in crds if api_version in served_versions(crd.body)]
 
@@ -63,4 +66,4 @@ def _published(api_version: str, kind: str, destination: Destination) -> list[Sc
         document = _DOCUMENTS.make(revision, lambda: schemas.document(api_version))
         return published_schema(document, api_version, kind, version)
 
-    return [SchemaSource(f"published {version} {revision} {kind}", parse, published=True)]
+    return [SchemaSource(f"published {version} {revision} {kind}", parse, _PUBLISHED_BYTES, published=True)]
