@@ -26,6 +26,7 @@ spec:
 ENV = "        env:\n          {{- toYaml .Values.env | nindent 8 }}\n"
 ENV_VALUES = f"replicas: 8080\nenv:\n- name: A\n  value: a\n- name: PORT\n  value: 8080 {MARK}\n"
 PATCH = f"apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: web\nspec:\n  paused: 'true' {MARK}\n"
+JSONNET = f"{{\n apiVersion: 'v1', kind: 'ConfigMap', metadata: {{name: 'a'}},\n data: {{port: 80}}, {MARK}\n}}"
 
 
 def chart(container, values=""):
@@ -67,6 +68,10 @@ CASES = {
         chart(
             "        resources: {{ toJson .Values.resources }}\n", f"cpu: 1\nresources:\n  limit: {{cpu: 1}} {MARK}\n"
         ),
+        False,
+    ),
+    "Jsonnet": (
+        {"web/a.jsonnet": JSONNET},
         False,
     ),
     "a base": (overlay("", base=TEMPLATE + f"        workingDir: 12 {MARK}\n"), True),

@@ -1,4 +1,4 @@
-"""Finds the lines of a chart's templates that write a field. A template is no YAML, so this reads it as text."""
+"""Finds the line of a chart's template or a Jsonnet file that writes a field. They are no YAML, so it reads text."""
 
 import posixpath
 import re
@@ -75,6 +75,16 @@ def nearest_line(tree: Tree, manifest: Manifest, path: FieldPath) -> int | None:
         for step in path:
             at = next((number for number in range(at, len(lines)) if lines[number].startswith(f"{step}:")), at)
     return at + 1
+
+
+def line_in_jsonnet(tree: Tree, file: str, path: FieldPath) -> int:
+    """The first line that writes the field's key, or else the key of the nearest field around it."""
+    lines = _lines(tree, file)
+    for key in reversed([step for step in path if isinstance(step, str)]):
+        pattern = re.compile(rf"""(?<![\w.])["']?{re.escape(key)}["']? *\+?:""")
+        if found := next((number for number, line in enumerate(lines, 1) if pattern.search(line)), None):
+            return found
+    return 1
 
 
 def _lines(tree: Tree, file: str) -> list[str]:

@@ -7,7 +7,8 @@ from gitops_check.base.findings import Finding
 from gitops_check.check.locate.helm import HelmTrace
 from gitops_check.check.locate.kustomize import writer_of
 from gitops_check.check.locate.places import own_place, written_at
-from gitops_check.check.locate.pointing import at_place, at_value
+from gitops_check.check.locate.pointing import Place, at_place, at_value
+from gitops_check.check.locate.templates import line_in_jsonnet
 from gitops_check.check.locate.wanted import Wanted
 from gitops_check.facts.declaration import Origin
 from gitops_check.facts.files import read, shown
@@ -27,6 +28,9 @@ def trace(
     """The finding is left with no file where the trace leads nowhere."""
     if not (tree := rendered.tree):
         return finding
+    if manifest.file and manifest.file.endswith(".jsonnet"):
+        line = line_in_jsonnet(tree, manifest.file, path)
+        return at_place(finding, Place(shown(tree, manifest.file), line, local=bool(tree.local)))
     if manifest.file and manifest.line:
         place = written_at(shown(tree, manifest.file), read(tree, manifest.file), manifest, path)
         return at_value(finding, replace(place, local=bool(tree.local)), wrong)
