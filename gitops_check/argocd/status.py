@@ -20,16 +20,20 @@ class Trouble(NamedTuple):
 
 
 def trouble_in(status: Json) -> Trouble | None:
-    """A failed sync comes first, because its SyncError condition only repeats it."""
+    """A failed deletion matters most. Next is a failed sync, whose SyncError condition only repeats it."""
+    errors = {
+        kind: text_at(condition, "message")
+        for condition in list_at(status, "conditions")
+        if (kind := text_at(condition, "type")).endswith("Error")
+    }
+    if "DeletionError" in errors:
+        return Trouble("DeletionError", _one_line(errors["DeletionError"]))
     operation = map_at(status, "operationState")
     phase = text_at(operation, "phase")
     # Between retries, which may go on for ever, the phase stays Running.
     if phase in ("Failed", "Error") or (phase == "Running" and operation.get("retryCount")):
         return Trouble(SYNC_FAILED, _one_line(_sync_message(operation)))
-    for condition in list_at(status, "conditions"):
-        if text_at(condition, "type").endswith("Error"):
-            return Trouble(condition["type"], _one_line(text_at(condition, "message")))
-    return None
+    return next((Trouble(kind, _one_line(message)) for kind, message in errors.items()), None)
 
 
 def _sync_message(operation: Json) -> str:

@@ -7,6 +7,7 @@ import pytest
 from gitops_check_plugin.cli.interface import COMMANDS
 from tests.lab import objects
 from tests.lab.kube import APPLICATIONS, ARGO_API
+from tests.lab.processes import run
 from tests.plugin.conftest import cli
 from tests.plugin.support import BAD_LABEL
 from tests.webhook.release import Release
@@ -51,6 +52,8 @@ def fleet(kube, git_daemon, tmp_path_factory):
     kube.apply(
         *map(objects.project, ("audit-shop", "audit-legacy")),
         objects.application_set("rows", rows, app("{{name}}", "gone")),
+        # Its row differs from the stored Application, but is never sent.
+        objects.application_set("once", rows, app("syncing", "gone"), syncPolicy={"applicationsSync": "create-only"}),
         objects.application_set("outside", outside, app("outside-{{name}}")),
     )
     for application in (
@@ -63,7 +66,7 @@ def fleet(kube, git_daemon, tmp_path_factory):
     for name in ("stuck", "leaving"):
         kube.request("DELETE", f"{APPLICATIONS}/{name}")
     with Release(kube, tmp_path_factory.mktemp("release"), VALUES, start_pods=False):
-        yield
+        yield repo
     kube.request("DELETE", f"{ARGO_API}/namespaces/argocd/applicationsets")
     for name in STATUSES:
         kube.request("PATCH", f"{APPLICATIONS}/{name}", json={"metadata": {"finalizers": None}})
@@ -100,6 +103,13 @@ def test_the_text_has_no_bare_pass_and_advises_no_flag_that_audit_refuses(audit)
     assert set(re.findall(r"(?<![\w-])--[a-z-]+", text)) <= {
         name for flag in COMMANDS["audit"].flags for name in flag.opts
     }
+
+
+def test_in_a_checkout_nothing_is_offered_to_fix(audit, fleet, tmp_path, monkeypatch):
+    run("git", "clone", "--quiet", fleet.url, tmp_path / "clone")
+    monkeypatch.chdir(tmp_path / "clone")
+    text = audit("--application", "updated").out
+    assert "bad-label/map.yaml:6" in text and "--fix" not in text and "--diff" not in text
 
 
 def test_a_filter_finds_a_child_that_was_never_stored(audit):

@@ -44,7 +44,8 @@ class _Guard:
         if not old:
             return answer_of(own)
         change = self._change(old, new)
-        in_use = self.findings(stages.PROJECT_CHANGE.run(change))
+        # Argo CD writes each new token of a role into the spec, which changes nothing for any Application.
+        in_use = [] if kept(old) == kept(new) else self.findings(stages.PROJECT_CHANGE.run(change))
         answer = answer_of([*own, *in_use], self.findings(stages.PROJECT.run(old)))
         # Taking a right away may be an emergency, so it gets through whatever else is wrong with the project.
         return without_refusals(answer) if in_use or change.takes_rights_away else answer

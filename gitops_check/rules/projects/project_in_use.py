@@ -31,7 +31,8 @@ def check_dependants(change: ProjectChange) -> Iterator[Fault]:
         return
     names, first = listing(list(losses), _NAMED), next(iter(losses))
     if change.new:
-        message = f"{names} would stop syncing; for {first}, {losses[first]}"
+        example = f"; for {first}," if len(losses) > 1 else ":"
+        message = f"{names} would stop syncing{example} {losses[first]}"
         hint = "if that is not meant, put back what was taken away"
     else:
         message = f"it is still used by {names}"
