@@ -58,7 +58,8 @@ def team(kube, release, repo):
 
 def test_a_project_in_use_is_not_deleted_until_its_applications_have_gone(kube, release, team):
     response = kube.request("DELETE", f"{PROJECTS}/{team}")
-    assert denied(response, "project-in-use") and f"argocd/{team}" in response.text
+    assert denied(response, "project-in-use") and f"used by argocd/{team}" in response.text
+    assert response.json()["message"].count("AppProject") == 1
     (event,) = wait_for(lambda: events(kube, team))
     assert (event["involvedObject"]["kind"], event["reason"]) == ("AppProject", "Denied")
     assert kube.request("DELETE", f"{APPLICATIONS}/{team}").ok

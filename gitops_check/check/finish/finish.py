@@ -52,6 +52,8 @@ class Finisher:
     root: str | None = None
     # Casts doubt on every error, as when nothing shows that the root is deployed.
     doubt: Doubt | None = None
+    # False for an answer about one ApplicationSet or AppProject, which names that object already.
+    names_object: bool = True
 
     def is_error(self, fault: Fault, application: Application) -> bool:
         finding = apply_policy(self._worded(fault, About()), Selectable.of(application), self.config)
@@ -91,10 +93,11 @@ class Finisher:
         )
 
     def _worded(self, fault: Fault, about: About) -> Finding:
+        named = self.names_object and about.kind != "Application"
         finding = Finding(
             fault.rule,
             fault.severity,
-            f"{about.kind} {about.selectable.id.partition('/')[2]}: " * (about.kind != "Application") + fault.message,
+            f"{about.kind} {about.selectable.id.partition('/')[2]}: " * named + fault.message,
             fault.hint,
             root=self.root,
             application=about.selectable.id or None,

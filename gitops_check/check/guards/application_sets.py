@@ -56,7 +56,7 @@ class _Guard:
         self, request: ApplicationSetRequest, cluster: LiveCluster, checker: StoredChecker, context: Context
     ) -> None:
         self._request, self._cluster, self._checker, self._context = request, cluster, checker, context
-        self._finisher = Finisher(checker.config)
+        self._finisher = Finisher(checker.config, names_object=False)
         self._started = time.monotonic()
         self._so_far = Answer()
 

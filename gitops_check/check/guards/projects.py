@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gitops_check.argocd.application import FINALIZER, Application
+from gitops_check.argocd.application import FINALIZER
 from gitops_check.base.findings import Finding
 from gitops_check.check.admission.request import LiveCluster
 from gitops_check.check.finish.finish import About, Finisher
-from gitops_check.check.finish.policy import Selectable
 from gitops_check.check.guards.answers import answer_of, by_deadline, without_refusals
 from gitops_check.check.guards.request import ProjectRequest
 from gitops_check.check.result import Answer
 from gitops_check.check.stored import StoredChecker
 from gitops_check.facts.context import Context
+from gitops_check.facts.declaration import Origin
 from gitops_check.facts.project_change import ProjectChange
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import texts_at
@@ -51,9 +51,8 @@ class _Guard:
         return without_refusals(answer) if in_use or change.takes_rights_away else answer
 
     def findings(self, faults: Sequence[Fault]) -> list[Finding]:
-        project = self._project
-        selectable = Selectable.of(Application(project.body, project.namespace), project.name)
-        return Finisher(self._context.config).findings(faults, About(selectable, kind="AppProject"))
+        about = About.project(f"{self._project.namespace}/{self._project.name}", Origin(self._project))
+        return Finisher(self._context.config, names_object=False).findings(faults, about)
 
     def _deletion(self) -> Answer:
         change = self._change(self._project, None)
