@@ -85,10 +85,10 @@ def _structure_problems(body: Json, schema: Schema | None, mode: Mode) -> list[P
         walker = Walker(Dialect.CUSTOM, mode.server_side)
         walker.walk_metadata(body.get("metadata"), ("metadata",))
     elif not schema.custom:
-        walker = Walker(Dialect.BUILT_IN, mode.server_side, schema.exact, is_secret(body))
+        walker = Walker(Dialect.BUILT_IN, mode.server_side, schema.exact, is_secret(body), schema.root)
         walker.walk(body, schema.root)
     else:
-        walker = Walker(Dialect.CUSTOM, mode.server_side)
+        walker = Walker(Dialect.CUSTOM, mode.server_side, root=schema.root)
         written = {name: value for name, value in body.items() if name != "status" or not schema.status_apart}
         defaulted = with_defaults(written, schema.root, keep_nulls=mode.server_side)
         if schema.status_apart:

@@ -86,6 +86,7 @@ def test_one_mistake_is_one_problem(title, field, value, ending, hint):
     [
         (SHOP, f"{CONTAINER}.env.0.name", "A:B", {"1.31": "fails", "1.32": None, None: None}),
         (SHOP, f"{CONTAINER}.imagePullPolicy", "Sometimes", {"1.34": "fails", "1.40": "may-fail", None: "may-fail"}),
+        (SHOP, f"{CONTAINER}.imagePullPolicy", "when needed", {"1.40": "fails", None: "fails"}),
         ("StatefulSet store", f"{CONTAINER}.image", None, {"1.33": "fails-later", "1.34": "fails"}),
         ("Service shop", "metadata.name", "1shop", {"1.34": "fails", None: "may-fail"}),
         ("Service shop", "spec.ports.0.nodePort", 80, {"1.34": None}),
@@ -96,6 +97,25 @@ def test_the_version_and_the_flags_decide(title, field, value, by_version):
     for version, consequence in by_version.items():
         found = [problem.consequence for problem in problems(edited(title, field, value), version)]
         assert found == ([consequence] if consequence else []), version
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "place"),
+    [
+        (f"{CONTAINER}.securityContext.fsGroup", 1, f"{POD}.securityContext"),
+        (f"{CONTAINER}.nodeSelector", {}, POD),
+        (f"{POD}.securityContext", {"readOnlyRootFilesystem": True}, f"{POD}.containers[0].securityContext"),
+        (f"{POD}.replicas", 1, "spec"),
+    ],
+)
+def test_a_misplaced_field_is_in_no_newer_kubernetes(field, value, place):
+    [problem] = problems(edited(SHOP, field, value), None, Mode.SERVER_SIDE)
+    assert (problem.consequence, problem.hint) == (Consequence.FAILS, f"it belongs under {place}")
+
+
+def test_a_field_that_is_known_nowhere_may_be_in_a_newer_kubernetes():
+    [problem] = problems(edited(SHOP, f"{CONTAINER}.securityContext.enclave", True), None, Mode.SERVER_SIDE)
+    assert problem.consequence is Consequence.MAY_FAIL
 
 
 def test_a_partial_manifest_may_lack_anything_but_may_not_be_wrong():
@@ -155,7 +175,7 @@ def test_several_mistakes_at_once_raise_nothing():
 def test_time_grows_with_the_size_of_a_faulty_pod():
     def seconds(count):
         body = edited(SHOP, f"{POD}.volumes", [{"name": f"v{number}", "emptyDir": {}} for number in range(count)])
-        mounts = [{"name": f"w{number}", "mountPath": "/"} for number in range(count)]
+        mounts = [{"name": f"w{number}", "mountPath": f"/{number}"} for number in range(count)]
         body["spec"]["template"]["spec"]["containers"][0]["volumeMounts"] = mounts
         start = time.process_time()
         assert len(problems(body)) >= count

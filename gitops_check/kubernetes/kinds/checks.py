@@ -6,6 +6,7 @@ Go's fields; `not_blank` is for the others. Where a check takes several names or
 """
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,6 +17,9 @@ from gitops_check.kubernetes.quantities import parse_quantity
 from gitops_check.kubernetes.schemas.builtin import NEWEST
 
 Check = Callable[[Field], None]
+
+_CAMEL_CASE = re.compile("[A-Z][A-Za-z0-9]{1,40}")
+_LOWER_CASE = re.compile("[a-z][-.A-Za-z0-9]{0,40}[A-Za-z0-9]")
 
 
 def all_of(*checks: Check) -> Check:
@@ -127,11 +131,14 @@ def formatted(form: Format, reason: Reason = Reason.BAD_FORMAT) -> Check:
 
 def one_of(words: str) -> Check:
     allowed = words.split()
+    # A newer Kubernetes would write a further value in the style of these.
+    style = _CAMEL_CASE if words[0].isupper() else _LOWER_CASE
 
     def check_value(field: Field) -> None:
         if field.text not in allowed:
             known = field.report.minor is not None and field.report.minor <= NEWEST
-            field.report.problems.append(unknown_value(field.path, field.text, allowed, certain=known))
+            certain = known or not style.fullmatch(field.text)
+            field.report.problems.append(unknown_value(field.path, field.text, allowed, certain=certain))
 
     return check_value
 

@@ -121,12 +121,14 @@ _LONG_RUNNING = fields(
     readinessProbe=fields(_PROBE, terminationGracePeriodSeconds=forbidden("in a readiness probe")),
     **alike("livenessProbe startupProbe", fields(_PROBE, successThreshold=_one_success)),
 )
+_ONLY_IN_A_SIDECAR = forbidden(
+    "in an init container", "remove it, or make the container a sidecar with restartPolicy: Always"
+)
 _ONE_OFF = fields(
     restartPolicy=until(34, one_of("Always")),
-    **alike(
-        "lifecycle livenessProbe readinessProbe startupProbe",
-        forbidden("in an init container", "remove it, or make the container a sidecar with restartPolicy: Always"),
-    ),
+    # The API server drops stopSignal unless a feature gate is on.
+    lifecycle=when(lambda lifecycle: list(lifecycle.value) != ["stopSignal"], _ONLY_IN_A_SIDECAR),
+    **alike("livenessProbe readinessProbe startupProbe", _ONLY_IN_A_SIDECAR),
 )
 
 CONTAINER = fields(

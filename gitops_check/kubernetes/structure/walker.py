@@ -43,6 +43,8 @@ class Walker:
     exact: bool = True
     # The object is a Secret, so a value that is not in its metadata must not be shown.
     secret: bool = False
+    # The schema of the whole object, in which to look for where a misplaced field belongs.
+    root: Node | None = None
     problems: list[Problem] = field(default_factory=list)
     # The values that have CEL rules, which are evaluated only if all else is sound.
     ruled: list[tuple[Any, Node, FieldPath]] = field(default_factory=list)
@@ -126,7 +128,8 @@ class Walker:
         # So it does with everything below a map that keeps unknown fields.
         refused = self.server_side and node.properties and not self._open_maps
         failure = Consequence.FAILS if self.exact else Consequence.MAY_FAIL
-        self.problems.append(unknown_field(value, node, path, name, failure if refused else Consequence.DROPPED))
+        consequence = failure if refused else Consequence.DROPPED
+        self.problems.append(unknown_field(value, node, path, name, consequence, self.root))
 
     def _walk_list(self, value: list[Any], node: Node, path: FieldPath) -> None:
         if items := node.items:
