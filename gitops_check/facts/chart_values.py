@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gitops_check.base.failure import FieldPath
-from gitops_check.facts.files import parsed, read
+from gitops_check.facts.files import parsed, per_content
 from gitops_check.manifests.positions import Spot, spots
 from gitops_check.manifests.scalars import resolve
 from gitops_check.manifests.shapes import dig, list_at, map_at, text_at
@@ -52,10 +52,17 @@ def _layers(rendered: Rendered) -> Iterator[ChartValue]:
             if spot.text is not None:
                 yield ChartValue(spot.path, _value(spot), source.place("helm", "values"), spot=spot)
     for file in reversed(rendered.value_files):
-        for document in list(parsed(read(file.tree, file.path)).values()):
-            for spot in spots(document.text, document.line):
-                if spot.text is not None:
-                    yield ChartValue(spot.path, _value(spot), source.field, file, spot)
+        for spot, value in _written_scalars(file.tree, file.path):
+            yield ChartValue(spot.path, value, source.field, file, spot)
+
+
+def _scalars_in(data: bytes) -> list[tuple[Spot, Any]]:
+    found = (spot for document in list(parsed(data).values()) for spot in spots(document.text, document.line))
+    return [(spot, _value(spot)) for spot in found if spot.text is not None]
+
+
+# In memory they take many times the size of their file.
+_written_scalars = per_content(_scalars_in, 500_000)
 
 
 def _parameter_path(name: str) -> FieldPath:

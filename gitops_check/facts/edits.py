@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gitops_check.base.text import as_text
 from gitops_check.facts.files import read, shown
 from gitops_check.manifests.lines import LINE_BREAK
+from gitops_check.render.helm.other_values import is_other_values
 from gitops_check.render.result import Rendered
 from gitops_check.sources.tree import Tree
 
@@ -68,11 +69,12 @@ def _local_trees(renders: Sequence[Rendered]) -> dict[object, Tree]:
 def _paths_read(rendered: Rendered, folder: object) -> Iterator[str]:
     yield from (file.path for file in reversed(rendered.value_files) if file.tree.local == folder)
     if (tree := rendered.tree) and tree.local == folder:
-        yield from rendered.reads
-        if rendered.failure and rendered.source.path:
-            # It is not known what a plugin reads, or what a tool would have read had it got further.
-            path = posixpath.normpath(rendered.source.path)
-            yield from tree.files_under("" if path == "." else path)
+        own = posixpath.normpath(f"/{rendered.source.path}").lstrip("/")
+        # It is not known what a plugin reads, or what a tool would have read had it got further.
+        unknown = tree.files_under(own) if rendered.failure and rendered.source.path else ()
+        for path in (*rendered.reads, *unknown):
+            if rendered.tool != "helm" or not is_other_values(path, own):
+                yield path
 
 
 def likeliest_line(files: Sequence[tuple[str, bytes, bytes]], words: Sequence[str]) -> Line | None:

@@ -14,7 +14,6 @@ from gitops_check.sources.tree import Tree
 T = TypeVar("T")
 
 _LARGE_BYTES = 100_000
-_REMEMBERED_BYTES = 16_000_000
 
 
 def read(tree: Tree, path: str) -> bytes:
@@ -25,9 +24,9 @@ def read(tree: Tree, path: str) -> bytes:
         return b""
 
 
-def per_content(work: Callable[[bytes], T]) -> Callable[[Tree, str], T]:
+def per_content(work: Callable[[bytes], T], most_bytes: int = 8_000_000) -> Callable[[Tree, str], T]:
     """`work` on a file, done once for each content: environments, and the two sides of a change, share most files."""
-    kept = Recent[tuple[T, int]](_REMEMBERED_BYTES, lambda pair: 200 + pair[1])
+    kept = Recent[tuple[T, int]](most_bytes, lambda pair: 200 + pair[1])
 
     def on_file(tree: Tree, path: str) -> T:
         if not (entry := tree.entries.get(path)):

@@ -78,10 +78,10 @@ class HelmTrace:
         """A map or a list that toYaml has copied. Of the values in it, the user's own are likelier at fault."""
         clues = self.wanted.clues
         for value in self._values:
-            for clue in clues:
+            for clue in (clue for clue in clues if clue.has_value(value.value)):
                 below = len(clue.path) - len(self.wanted.present)
                 matched = shared_ending(value.path, clue.path)
-                if clue.has_value(value.value) and matched > len(keys_of(clue.path[len(clue.path) - below :])):
+                if matched > len(keys_of(clue.path[len(clue.path) - below :])):
                     return at_chart_value(finding, value, None, self.application)
         return None
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from gitops_check.argocd.semver import highest, parse_constraint
@@ -16,6 +16,7 @@ from gitops_check.manifests.scalars import as_key
 from gitops_check.manifests.shapes import dig, list_at, map_at, text_at
 from gitops_check.render.credentials import for_dependencies
 from gitops_check.render.helm.archive import archive
+from gitops_check.render.helm.other_values import OTHER_VALUES, may_read_files
 from gitops_check.render.job import Job
 from gitops_check.render.memory import load_file
 from gitops_check.render.output.parsing import unreadable
@@ -57,11 +58,22 @@ class Chart:
     def lacks_dependencies(self) -> bool:
         return bool(self._wanted) and "charts" not in self._job.tree.folders[self._job.folder]
 
-    def copy(self) -> Copy:
+    def _unused_values(self, given: Iterable[str]) -> list[str]:
+        """The values files in its folder that nothing in the chart can read. Those given to it are copied apart."""
+        others = list(filter(OTHER_VALUES.fullmatch, self._files))
+        if not others or any(packaged for _, _, packaged in self._vendored):
+            return []
+        charts = [(self._job.tree, self._job.folder), *((tree, folder) for tree, folder, _ in self._vendored)]
+        return [] if may_read_files(charts, given) else others
+
+    def copy(self, values: Iterable[str]) -> Copy:
+        """`values` are the texts that the chart is given."""
         copy = Copy()
         # A build replaces the archives in charts/, and leaves folders as they are.
         outdated = [name for name in self._files if re.fullmatch(r"charts/[^/]*\.tgz", name)] if self.built else []
-        found = copy.add_folder("chart", self._job.tree, self._job.folder, without=tuple(outdated))
+        found = copy.add_folder(
+            "chart", self._job.tree, self._job.folder, without=(*outdated, *self._unused_values(values))
+        )
         if found.dangling:
             path = found.dangling[0]
             message = f"the symlink {path} leads nowhere, and Helm follows every symlink in a chart"

@@ -1,10 +1,11 @@
 """Runs `helm template` as Argo CD does."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from gitops_check.base.cache import digest
+from gitops_check.base.text import as_text
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import map_at, text_at
 from gitops_check.render.helm.capabilities import Versions, doubt, versions_digest, versions_for
@@ -59,7 +60,7 @@ def render_helm(job: Job) -> tuple[Manifest, ...]:
 
 
 def _template(job: Job, chart: Chart, values: Values, flags: list[str]) -> Outcome:
-    copy = chart.copy()
+    copy = chart.copy(_texts(values))
     inputs = {f"../values/{number}": given for number, given in enumerate(values.files)}
     flags = [*flags, *(f"--values={place}" for place in inputs)]
     for name, given in values.file_parameters.items():
@@ -76,6 +77,13 @@ def _template(job: Job, chart: Chart, values: Values, flags: list[str]) -> Outco
     parts = (job.services.tools.identity("helm"), copy.digest, *flags, versions_digest(versions))
     key = digest("helm", *parts, job.folder, repr(chart.origins), *wording)
     return job.services.outcomes.get(key, lambda: _run(job, chart, copy, flags, versions, inputs))
+
+
+def _texts(values: Values) -> Iterator[str]:
+    yield from values.flags
+    for given in (*values.files, *values.file_parameters.values()):
+        content = given.content
+        yield as_text(content.tree.read(content.path) if isinstance(content, TreeFile) else content)
 
 
 def _own(job: Job, value: Input) -> bool:

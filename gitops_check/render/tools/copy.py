@@ -109,7 +109,8 @@ class Copy:
 
     def add_folder(self, place: str, tree: Tree, folder: str, without: tuple[str, ...] = ()) -> Listing:
         found = listing(tree, folder)
-        self._digests += (place, found.digest, *without)
+        kept = (f"{name}\0{tree.entries[path].digest}" for name, path in found.files.items() if name not in without)
+        self._digests += (place, digest("\0".join(kept)) if without else found.digest)
         self._parts.append(
             lambda: {
                 f"{place}/{name}": partial(tree.read, path) for name, path in found.files.items() if name not in without

@@ -112,7 +112,7 @@ class _Files:
         if path in self._in_git:
             return self._in_git[path]()
         try:
-            facts = os.lstat(file := self._root / path)
+            facts = os.lstat(file := f"{self._root}/{path}")
             # Saved during the run: the new content must not be cached under the old digest.
             if facts.st_ctime > self._listed and path not in self._on_disk:
                 objects = next(objects for prefix, objects in self._checkouts if path.startswith(prefix))
@@ -121,7 +121,8 @@ class _Files:
                 return os.fsencode(os.readlink(file))
             if facts.st_size > limits.RENDER_BYTES:
                 raise too_large(path)
-            return unless_pointer(path, file.read_bytes())
+            with open(file, "rb", buffering=0) as opened:
+                return unless_pointer(path, opened.read())
         except OSError as error:
             message, hint = f"{path}: {error.strerror}", "make the file readable, and check again"
             raise Failure("render-failed", message, hint, False, file=path, reason=Reason.FILE_UNREADABLE) from None

@@ -1,5 +1,6 @@
 """Tells, from a file's text alone, what it holds for Argo CD."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -45,6 +46,7 @@ class Content:
         return bool(self.applications) and not any(whole)
 
 
+@functools.lru_cache(maxsize=2048)
 def content_of(text: str) -> Content:
     if not APPLICATION.search(text) and not SETTINGS.search(text) and "destination" not in text:
         return Content()

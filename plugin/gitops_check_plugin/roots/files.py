@@ -9,7 +9,8 @@ from typing import Any
 from gitops_check.base.failure import Failure
 from gitops_check.base.text import as_text
 from gitops_check.manifests.compose import YamlError
-from gitops_check.manifests.documents import decode, load
+from gitops_check.manifests.documents import decode
+from gitops_check.render.memory import load_file
 from gitops_check.sources.tree import OutsideTree, Tree
 from gitops_check_plugin.roots.documents import content_of
 from gitops_check_plugin.roots.names import above, environment, is_set_aside
@@ -53,12 +54,11 @@ class Files:
     def load(self, names: Iterable[str], folder: str) -> Any:
         """The content of the first of those files that the folder has."""
         for file in filter(self.tree.entries.__contains__, self.existing(names, folder)):
-            data = self.tree.read(file)
             try:
-                return load(data)
+                return load_file(self.tree, file)
             except YamlError:
                 # A broken kustomization must stay a root, so that it is reported. Its items show what it builds on.
-                lines = map(str.strip, as_text(data).splitlines())
+                lines = map(str.strip, as_text(self.tree.read(file)).splitlines())
                 return {"resources": [line[2:].strip() for line in lines if line.startswith("- ")]}
         return None
 

@@ -1,6 +1,5 @@
 """A team's own repository holds manifests and no Application, so the cluster says which Applications deploy it."""
 
-import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from gitops_check.render.result import Rendered
 from gitops_check_plugin.roots.entries import Planned
 from gitops_check_plugin.roots.names import within
 from gitops_check_plugin.workspace.run import Run
+from gitops_check_plugin.workspace.source_files import clean
 from gitops_check_plugin.workspace.workspace import Workspace
 
 _NAME = "the Applications that deploy this repository"
@@ -41,7 +41,7 @@ def _with_files(checked: CheckedApplication, workspace: Workspace) -> CheckedApp
     """With the files that it would have read, so that a comparison can tell whether a change edits them."""
     tree = workspace.checkout.tree
     renders = checked.renders or [
-        Rendered(source, tree, reads=tuple(tree.files_under(_clean(source.path))))
+        Rendered(source, tree, reads=tuple(tree.files_under(clean(source.path))))
         for source in checked.application.sources
         if workspace.is_ours(source)
     ]
@@ -51,15 +51,11 @@ def _with_files(checked: CheckedApplication, workspace: Workspace) -> CheckedApp
 def _named_folders(workspace: Workspace) -> list[str]:
     top = workspace.checkout.root
     paths = (Path(path).resolve() for path in workspace.options.paths or ["."] if path != "-")
-    return [_clean(path.relative_to(top).as_posix()) for path in paths if path.is_relative_to(top)]
+    return [clean(path.relative_to(top).as_posix()) for path in paths if path.is_relative_to(top)]
 
 
 def _deploys(application: Application, folders: Sequence[str], workspace: Workspace) -> bool:
     """A source that only lends value files has no path, and may read any folder."""
-    paths = [_clean(source.path) for source in application.sources if workspace.is_ours(source)]
+    paths = [clean(source.path) for source in application.sources if workspace.is_ours(source)]
     overlaps = any(within(path, folder) or within(folder, path) for path in paths for folder in folders)
     return overlaps and not application.terminating
-
-
-def _clean(path: str) -> str:
-    return posixpath.normpath(f"/{path}").lstrip("/")

@@ -16,8 +16,9 @@ from gitops_check.check.inputs import Entry, FileEntry, ToolEntry
 from gitops_check.facts.edits import changed_paths
 from gitops_check.facts.files import read, shown
 from gitops_check.manifests.shapes import list_at, map_at, text_at, texts_at
+from gitops_check.render.helm.other_values import is_other_values
 from gitops_check_plugin.roots.names import above
-from gitops_check_plugin.workspace.source_files import MAY_CONFIGURE_ARGOCD, Contents, SourceFiles
+from gitops_check_plugin.workspace.source_files import Contents, SourceFiles, clean, in_text
 from gitops_check_plugin.workspace.workspace import Workspace
 
 # The engine looks for these settings in any file of the repository.
@@ -38,6 +39,7 @@ class Selection:
         # The files and folders that the Applications met so far may read.
         self._known_paths: set[str] = set()
         self._skips_remote_parts = True
+        self._reach: dict[object, list[tuple[Contents, bool]]] = {}
 
     @classmethod
     def of(cls, workspace: Workspace, base: Workspace) -> "Selection | None":
@@ -84,37 +86,49 @@ class Selection:
         return added
 
     def is_out_of_reach(self, application: Application, *, trusts_remote_parts: bool) -> bool:
-        contents = Contents()
-        for source in application.sources:
-            contents |= self._contents(source, application)
-        self._known_paths |= contents.paths
-        if contents.must_render or not self._changed_places.isdisjoint(contents.paths):
+        # Both sides of the change, and each pass over them, mostly ask about the same sources.
+        key = json.dumps([source.raw for source in application.sources]), application.multi_source
+        if key not in self._reach:
+            self._reach[key] = [self._of_source(source, application) for source in application.sources]
+        if any(is_edited or contents.must_render for contents, is_edited in self._reach[key]):
             return False
         namespace = application.destination_namespace
-        beside_argocd = namespace in ("", application.namespace) or bool(re.search("argo|gitops", namespace))
-        return not contents.has_remote_part or (trusts_remote_parts and not (contents.names_argocd or beside_argocd))
+        is_beside_argocd = namespace in ("", application.namespace) or "argo" in namespace or "gitops" in namespace
+        remote = [contents for contents, _ in self._reach[key] if contents.has_remote_part]
+        may_configure_argocd = is_beside_argocd or any(contents.names_argocd for contents in remote)
+        return not remote or (trusts_remote_parts and not may_configure_argocd)
 
-    def _contents(self, source: Source, application: Application) -> Contents:
+    def _of_source(self, source: Source, application: Application) -> tuple[Contents, bool]:
+        """What it may read, and whether the change edits any of that."""
         options = json.dumps({name: value for name, value in source.raw.items() if name != "repoURL"})
-        # The revision differs between the two sides, and inline values or patches may hold whole objects.
-        unpredictable = "ARGOCD_APP_REVISION" in options or bool(
-            re.search(r"(?<!argocd\.)argoproj\.io|secret-type", options)
-        )
         # Another repository, or another revision of this one, may hold Applications that deploy the working tree.
-        elsewhere = source.path and not source.chart and not self._workspace.is_ours(source)
-        if unpredictable or elsewhere or "plugin" in source.tools or source.field[-1] == "syncSource":
-            return Contents(must_render=True)
+        is_elsewhere = bool(source.path) and not source.chart and not self._workspace.is_ours(source)
+        # The revision differs between the two sides.
+        if is_elsewhere or "ARGOCD_APP_REVISION" in options or "plugin" in source.tools:
+            return Contents(must_render=True), False
         is_published = bool(source.chart) or source.url.startswith("oci://")
-        own = Contents(
-            has_remote_part=is_published or "://" in json.dumps(map_at(source.raw, "kustomize")),
-            names_argocd=bool(MAY_CONFIGURE_ARGOCD.search(options + source.url * is_published)),
+        named = list(self._named_paths(source, application, is_published))
+        has_folder = not is_published and (source.path or not application.multi_source)
+        contents = in_text(options + source.url * is_published) | self._files.reached_from(
+            named + [source.path] * bool(has_folder)
         )
-        return own | self._files.reached_from(self._paths(source, application, is_published))
+        contents |= Contents(has_remote_part=is_published or "://" in json.dumps(map_at(source.raw, "kustomize")))
+        self._known_paths |= contents.paths
+        if self._changed_places.isdisjoint(contents.paths):
+            return contents, False
+        edited = {path for path in self._changed if not contents.paths.isdisjoint((path, *above(path)))}
+        if source.tools == ["helm"] and not (contents.has_remote_part or contents.reads_files):
+            # As in the renderer, the values files of a chart's other environments do not count.
+            given, chart = self._files.reached_from(named).paths, clean(source.path)
+            edited = {
+                path
+                for path in edited
+                if not is_other_values(path, chart) or not given.isdisjoint((path, *above(path)))
+            }
+        return contents, bool(edited)
 
-    def _paths(self, source: Source, application: Application, is_published: bool) -> Iterator[str]:
-        """The source's folder, and the files that its spec names."""
-        if not is_published and (source.path or not application.multi_source):
-            yield source.path
+    def _named_paths(self, source: Source, application: Application, is_published: bool) -> Iterator[str]:
+        """The files and folders that a source's spec names, beside its own folder."""
         helm, kustomize = map_at(source.raw, "helm"), map_at(source.raw, "kustomize")
         named = [*texts_at(helm, "valueFiles"), *texts_at(kustomize, "components")]
         named += [text_at(item, "path") for item in (*list_at(helm, "fileParameters"), *list_at(kustomize, "patches"))]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from gitops_check.base.failure import Failure
 from gitops_check.base.text import as_text
+from gitops_check.render.helm.other_values import FILES
 from gitops_check.sources.tree import OutsideTree, Tree
 
 # A tool leaves its folder only by a path with .. in it, and only these files can give it one.
@@ -21,10 +22,10 @@ _REMOTE = re.compile(
 _LOCATES_CHART = re.compile(r"""(?m)^(?!.*\brepository["']?:).*$""")
 # Jsonnet can compute any text, and an override file can change the source itself.
 _UNREADABLE = re.compile(r"\.(jsonnet|libsonnet)$|(^|/)\.argocd-source[^/]*$")
-_NOT_DEPLOYED = re.compile(r"(^|/)(README[^/]*|values\.schema\.json)$")
+_NOT_DEPLOYED = re.compile(r"(^|/)(README\.md[^/]*|values\.schema\.json)$")
 # Argo CD's own kinds and settings. Its annotations, which start with argocd.argoproj.io, say nothing.
 _ABOUT_ARGOCD = re.compile(r"argoproj\.io(?<!argocd\.argoproj\.io)|secret-type|argocd-[a-z-]*cm\b")
-MAY_CONFIGURE_ARGOCD = re.compile(r"[Aa]rgo-?[Cc][Dd](?!\.argoproj)|app-of-app|repoURL|sourceRepos")
+_NAMES_ARGOCD = re.compile(r"[Aa]rgo-?[Cc][Dd](?!\.argoproj)|app-of-app|repoURL|sourceRepos")
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,36 @@ class Contents:
     has_remote_part: bool = False
     # They name Argo CD, so that such a part may well configure it.
     names_argocd: bool = False
+    # A chart among them may read any file in its folder, as with .Files.Get.
+    reads_files: bool = False
 
     def __or__(self, other: "Contents") -> "Contents":
+        if other is _NOTHING:
+            return self
         return Contents(
             self.paths | other.paths,
             self.must_render or other.must_render,
             self.has_remote_part or other.has_remote_part,
             self.names_argocd or other.names_argocd,
+            self.reads_files or other.reads_files,
         )
+
+
+_NOTHING = Contents()
+
+
+def in_text(text: str) -> Contents:
+    """What the words of a file, or of a source's inline values and patches, give away."""
+    # Nearly every file has none of these, and a plain search is much quicker than a pattern.
+    if not any(
+        word in text for word in ("argo", "Argo", "secret-type", "app-of-app", "epoURL", "sourceRepos", "Files")
+    ):
+        return _NOTHING
+    return Contents(
+        must_render=bool(_ABOUT_ARGOCD.search(text)),
+        names_argocd=bool(_NAMES_ARGOCD.search(text)),
+        reads_files=bool(FILES.search(text)),
+    )
 
 
 class SourceFiles:
@@ -60,7 +83,7 @@ class SourceFiles:
 
     def reached_from(self, paths: Iterable[str]) -> Contents:
         """`paths` are files and folders, relative to the repository's root."""
-        return functools.reduce(Contents.__or__, (self._closure(_clean(path)) for path in paths), Contents())
+        return functools.reduce(Contents.__or__, (self._closure(clean(path)) for path in paths), Contents())
 
     def _follow(self, start: str) -> Contents:
         found, pending = Contents(frozenset([start])), [start]
@@ -79,23 +102,21 @@ class SourceFiles:
             return Contents(frozenset([real]))
         files = [path] if path in self._tree.entries else self._tree.files_under(path)
         unknown = Contents(must_render=bool(self._tree.gap_under(path)))
-        return functools.reduce(Contents.__or__, filter(Contents().__ne__, map(self._of_file, files)), unknown)
+        return functools.reduce(Contents.__or__, map(self._of_file, files), unknown)
 
     def _read_file(self, file: str) -> Contents:
         if self._tree.entries[file].link:
-            return Contents(frozenset([_clean(posixpath.join(posixpath.dirname(file), self._tree.links[file]))]))
+            return Contents(frozenset([clean(posixpath.join(posixpath.dirname(file), self._tree.links[file]))]))
         if file.endswith(".tgz"):
-            return Contents(has_remote_part=True, names_argocd=bool(MAY_CONFIGURE_ARGOCD.search(file)))
+            return Contents(has_remote_part=True) | in_text(file)
         if _NOT_DEPLOYED.search(file):
-            return Contents()
+            return _NOTHING
         text = None
         with contextlib.suppress(Failure):
             text = as_text(self._tree.read(file))
         if text is None or _UNREADABLE.search(file):
             return Contents(must_render=True)
-        found = Contents(
-            must_render=bool(_ABOUT_ARGOCD.search(text)), names_argocd=bool(MAY_CONFIGURE_ARGOCD.search(text))
-        )
+        found = in_text(text)
         if _NAMES_OTHER_FILES.search(file) or _KUSTOMIZE_PLUGIN.search(text):
             locations = _LOCATES_CHART.sub("", text) if file.endswith("Chart.yaml") else text
             found |= Contents(frozenset(self._upward(file, text)), has_remote_part=bool(_REMOTE.search(locations)))
@@ -112,12 +133,12 @@ class SourceFiles:
 
     def nearest_existing(self, path: str) -> str:
         """It covers whatever a pattern, a variable or a name that was cut at a space may stand for."""
-        path = _clean(path)
+        path = clean(path)
         while path and path not in self._tree.entries and path not in self._tree.folders:
             path = posixpath.dirname(path)
         return path
 
 
-def _clean(path: str) -> str:
+def clean(path: str) -> str:
     """The root is the empty path."""
     return posixpath.normpath(f"/{path}").lstrip("/")

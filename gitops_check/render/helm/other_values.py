@@ -1,0 +1,39 @@
+"""A chart often has a values file for each environment beside it. An edit to one should not render the others again."""
+
+import re
+from collections.abc import Iterable
+
+from gitops_check.base.recent import Recent
+from gitops_check.render.tools.copy import listing
+from gitops_check.sources.tree import Tree
+
+# Relative to the chart's folder. By itself Helm reads only values.yaml, and a template gets these only from .Files.
+OTHER_VALUES = re.compile(r"values[-_.][^/]+\.ya?ml")
+# Templates and values are the only text that Helm runs.
+MAY_HOLD_ACTIONS = re.compile(r"(^|/)templates/|(^|/)values\.yaml$")
+FILES = re.compile(r"\bFiles\b")
+
+_by_folder = Recent[tuple[bool]](10_000)
+
+
+def is_other_values(path: str, chart: str) -> bool:
+    """Both are paths in one tree."""
+    folder, _, name = path.rpartition("/")
+    return folder == chart and bool(OTHER_VALUES.fullmatch(name))
+
+
+def may_read_files(charts: Iterable[tuple[Tree, str]], values: Iterable[str]) -> bool:
+    """`charts` are the folders of a chart and of its dependencies, and `values` the texts that it is given."""
+    return any(_uses_files(*chart) for chart in charts) or any(map(FILES.search, values))
+
+
+def _uses_files(tree: Tree, folder: str) -> bool:
+    found = listing(tree, folder)
+
+    def search() -> tuple[bool]:
+        if any(name.endswith(".tgz") for name in found.files):
+            return (True,)
+        texts = (tree.read(path) for name, path in found.files.items() if MAY_HOLD_ACTIONS.search(name))
+        return (any(FILES.search(text.decode(errors="replace")) for text in texts),)
+
+    return _by_folder.make(found.digest, search)[0]
