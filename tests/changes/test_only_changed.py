@@ -86,7 +86,7 @@ EDITS = [
 
 
 def comparable(outcome):
-    changes = {key: value for key, value in outcome.json["changes"].items() if key != "existing"}
+    changes = {key: value for key, value in outcome.json["changes"].items() if key not in ("existing", "skipped")}
     return outcome.status, outcome.json["findings"], changes
 
 
@@ -168,3 +168,31 @@ def test_a_parent_at_another_revision_still_leads_to_its_children(repo, check):
 def test_an_edit_to_the_configuration_reaches_everything(change):
     outcome = change(repository(), {".gitops-check.yaml": "rules: {data-loss: error}\n"}, "--only-changed")
     assert len(rendered(outcome)) == 9
+
+
+def environments(template):
+    """A root chart and a service's chart, each with a values file for each environment."""
+    helm = {"valueFiles": ["values-{{ .Values.name }}.yaml"]}
+    files = {"root/Chart.yaml": CHART, "root/templates/web.yaml": app("web", "web", helm=helm)}
+    files |= {"web/Chart.yaml": CHART, "web/templates/map.yaml": template}
+    return files | {
+        f"{chart}/values-{name}.yaml": f"name: {name}\n" for chart in ("root", "web") for name in ("dev", "prod")
+    }
+
+
+@pytest.mark.parametrize(
+    ("value", "edit", "modified", "names"),
+    [
+        ("{{ .Values.name }}", "web/values-dev.yaml", 1, ["web"]),
+        ("{{ .Files.Get `values-dev.yaml` | sha1sum }}", "web/values-dev.yaml", 2, ["web", "web"]),
+        ("{{ .Values.name }}", "root/values-dev.yaml", 1, ["web"]),
+    ],
+    ids=["its own values", "a chart that reads files", "the root's values"],
+)
+def test_one_environments_values_reach_the_others_only_through_files(repo, check, value, edit, modified, names):
+    repo.commit(environments(dump(config_map("web", data={"a": value}))))
+    repo.write({edit: "name: prod\n"})
+    quick, full = check("--base", "main", "--only-changed"), check("--base", "main")
+    assert comparable(quick) == comparable(full)
+    assert (rendered(quick), full.json["changes"]["affected"]) == (names, ["argocd/web"])
+    assert len(full.json["changes"]["modified"]) == modified

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from gitops_check.check.result import Comparison
 from gitops_check_plugin.workspace.deployers import with_deployers
 from gitops_check_plugin.workspace.live import with_live_objects
-from gitops_check_plugin.workspace.only_changed import Selection
+from gitops_check_plugin.workspace.only_changed.changed_files import ChangedFiles
+from gitops_check_plugin.workspace.only_changed.selection import Selection
 from gitops_check_plugin.workspace.run import Run, check_files, nothing_found
 from gitops_check_plugin.workspace.workspace import Workspace
 
@@ -32,11 +33,14 @@ def check_now(workspace: Workspace, stdin: bytes) -> Run:
 
 def check_change(workspace: Workspace, ref: str, stdin: bytes) -> Compared:
     base = workspace.at(ref)
-    selection = Selection.of(workspace, base) if workspace.options.only_changed else None
-    workspace.skips_in = base.skips_in = selection.skips_in if selection else None
+    if not workspace.options.only_changed or (changed := ChangedFiles(workspace, base)).may_reach_everything():
+        return _compare(workspace, base, stdin)
+    selection = Selection(workspace, changed)
+    workspace.skips_in = base.skips_in = selection.skips_in
+    base.unchanged_result = selection.unchanged_result
     while True:
         compared = _compare(workspace, base, stdin)
-        if not selection or not _widen(selection, compared):
+        if not _widen(selection, compared):
             return compared
 
 
@@ -55,4 +59,4 @@ def _widen(selection: Selection, compared: Compared) -> bool:
     roots = [planned.root for run in (compared.before, compared.after) for planned in run.plan.roots]
     reached = compared.comparison.also_reached
     added = [selection.add(root.entries, reached[root.name]) for root in roots if root.name in reached]
-    return selection.add_for_unknown_files(entry for root in roots for entry in root.entries) or any(added)
+    return selection.add_for_unknown_files([entry for root in roots for entry in root.entries]) or any(added)

@@ -1,6 +1,7 @@
 """Finds the checkout that a path belongs to."""
 
 import os
+import posixpath
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -42,3 +43,8 @@ def enough_for(path: Path) -> Path:
     text = "".join(as_text(file.read_bytes()) for file in folder.glob("[kK]ustomization*") if file.is_file())
     levels = max((len(found) // 3 for found in re.findall(r"(?:\.\./)+", text)), default=0)
     return folder if _git_root(folder) else [folder, *folder.parents][: levels + 1][-1]
+
+
+def clean(path: str) -> str:
+    """As a tree spells it, where the root is the empty path."""
+    return posixpath.normpath(f"/{path}").lstrip("/")

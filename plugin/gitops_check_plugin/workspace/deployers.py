@@ -10,8 +10,8 @@ from gitops_check.check.result import CheckedApplication
 from gitops_check.render.result import Rendered
 from gitops_check_plugin.roots.entries import Planned
 from gitops_check_plugin.roots.names import within
+from gitops_check_plugin.workspace.checkouts import clean
 from gitops_check_plugin.workspace.run import Run
-from gitops_check_plugin.workspace.source_files import clean
 from gitops_check_plugin.workspace.workspace import Workspace
 
 _NAME = "the Applications that deploy this repository"

@@ -50,6 +50,8 @@ class Workspace:
         self.url = next(iter(self.checkout.remote_urls), _NO_REMOTE)
         # For --only-changed: given a root's entry points, what says whether one of its Applications is skipped.
         self.skips_in: Callable[[Sequence[Entry]], Callable[[Application], bool]] | None = None
+        # And, at the base: a root's result in the working tree, if it must be the same.
+        self.unchanged_result: Callable[[Root], Result | None] = lambda root: None
         self._cache = Cache(_cache_folder(options.cache_dir))
         self._start(self._mapped())
 
@@ -89,14 +91,17 @@ class Workspace:
         return self._checker
 
     def check(self, root: Root) -> Result:
+        if not (result := self.result_of(root)):
+            result = self.unchanged_result(root) or self.checker(f"checking {root.name}").check(root, self.instance)
+            self._checked.setdefault(root.name, []).append((root, result))
+        return result
+
+    def result_of(self, root: Root) -> Result | None:
         """A root that was checked in order to find it is checked again only if it lacks what it could borrow."""
-        checker = self.checker(f"checking {root.name}")
         for earlier, result in self._checked.get(root.name, ()):
             if earlier == root and (self.instance.stored or not root.can_supply(result.missing_projects)):
                 return result
-        result = checker.check(root, self.instance)
-        self._checked.setdefault(root.name, []).append((root, result))
-        return result
+        return None
 
     def render(self, tree: Tree, path: str, values: Sequence[str]) -> Sequence[Manifest]:
         return self.renderer.render_entry(tree, path, Target(), values=[tree.read(file) for file in values]).manifests

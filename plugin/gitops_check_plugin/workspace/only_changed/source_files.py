@@ -11,6 +11,7 @@ from gitops_check.base.failure import Failure
 from gitops_check.base.text import as_text
 from gitops_check.render.helm.other_values import FILES
 from gitops_check.sources.tree import OutsideTree, Tree
+from gitops_check_plugin.workspace.checkouts import clean
 
 # A tool leaves its folder only by a path with .. in it, and only these files can give it one.
 _NAMES_OTHER_FILES = re.compile(r"(^|/)(Chart\.yaml|requirements\.yaml|kustomization\.ya?ml|Kustomization)$")
@@ -34,7 +35,7 @@ class Contents:
 
     # Files and folders. Not all of them need exist.
     paths: frozenset[str] = frozenset()
-    # They may make Applications, projects or settings, or what they read cannot be told.
+    # They may make Applications, projects or settings.
     must_render: bool = False
     # They use a chart or a base from a server, or a packaged chart.
     has_remote_part: bool = False
@@ -42,6 +43,8 @@ class Contents:
     names_argocd: bool = False
     # A chart among them may read any file in its folder, as with .Files.Get.
     reads_files: bool = False
+    # What they read cannot be told.
+    is_unpredictable: bool = False
 
     def __or__(self, other: "Contents") -> "Contents":
         if other is _NOTHING:
@@ -52,6 +55,7 @@ class Contents:
             self.has_remote_part or other.has_remote_part,
             self.names_argocd or other.names_argocd,
             self.reads_files or other.reads_files,
+            self.is_unpredictable or other.is_unpredictable,
         )
 
 
@@ -97,11 +101,11 @@ class SourceFiles:
         try:
             real = self._tree.resolve(path)
         except (OutsideTree, Failure):
-            return Contents(must_render=True)
+            return Contents(is_unpredictable=True)
         if real is not None and real != path:
             return Contents(frozenset([real]))
         files = [path] if path in self._tree.entries else self._tree.files_under(path)
-        unknown = Contents(must_render=bool(self._tree.gap_under(path)))
+        unknown = Contents(is_unpredictable=bool(self._tree.gap_under(path)))
         return functools.reduce(Contents.__or__, map(self._of_file, files), unknown)
 
     def _read_file(self, file: str) -> Contents:
@@ -115,7 +119,7 @@ class SourceFiles:
         with contextlib.suppress(Failure):
             text = as_text(self._tree.read(file))
         if text is None or _UNREADABLE.search(file):
-            return Contents(must_render=True)
+            return Contents(is_unpredictable=True)
         found = in_text(text)
         if _NAMES_OTHER_FILES.search(file) or _KUSTOMIZE_PLUGIN.search(text):
             locations = _LOCATES_CHART.sub("", text) if file.endswith("Chart.yaml") else text
@@ -137,8 +141,3 @@ class SourceFiles:
         while path and path not in self._tree.entries and path not in self._tree.folders:
             path = posixpath.dirname(path)
         return path
-
-
-def clean(path: str) -> str:
-    """The root is the empty path."""
-    return posixpath.normpath(f"/{path}").lstrip("/")
