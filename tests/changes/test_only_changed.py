@@ -196,3 +196,38 @@ def test_one_environments_values_reach_the_others_only_through_files(repo, check
     assert comparable(quick) == comparable(full)
     assert (rendered(quick), full.json["changes"]["affected"]) == (names, ["argocd/web"])
     assert len(full.json["changes"]["modified"]) == modified
+
+
+READS_FILE = "{{ .Files.Get `values-dev.yaml` | sha1sum }}"
+LIBRARY = "dependencies: [{name: root, version: 1.0.0, repository: 'file://../library'}]\n"
+
+
+@pytest.mark.parametrize(
+    ("value", "files"),
+    [
+        (
+            "{{ tpl .Values.text . }}",
+            {f"web/values-{name}.yaml": dump({"text": READS_FILE}) for name in ("dev", "prod")},
+        ),
+        (
+            "{{ include `sum` . }}",
+            {
+                "web/Chart.yaml": CHART + LIBRARY,
+                "library/Chart.yaml": CHART,
+                "library/templates/_sum.tpl": "{{ define `sum` }}" + READS_FILE + "{{ end }}",
+            },
+        ),
+    ],
+    ids=["in its values", "in a dependency"],
+)
+def test_a_chart_may_read_its_files_from_elsewhere_than_its_templates(change, value, files):
+    before = environments(dump(config_map("web", data={"a": "sum {{ .Values.name }} " + value}))) | files
+    edit = {"web/values-dev.yaml": before["web/values-dev.yaml"] + "more: 1\n"}
+    assert len(change(before, edit, "--only-changed").json["changes"]["modified"]) == 2
+
+
+def test_a_random_value_is_not_made_again_for_another_environments_values(change):
+    outcome = change(
+        environments(dump(config_map("web", data={"a": "a{{ randAlpha 9 }}"}))), {"web/values-dev.yaml": "a: 1\n"}
+    )
+    assert len(outcome.json["changes"]["modified"]) == 1
