@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from gitops_check.argocd.application import GROUP
 from gitops_check.argocd.resources import Resource
 from gitops_check.facts.checked import CheckedApplication, CheckedSet
 from gitops_check.facts.context import Context
 from gitops_check.facts.edits import Line
-from gitops_check.facts.files import shown
+from gitops_check.facts.files import objects_in, shown
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.render.result import Rendered
+from gitops_check.sources.tree import Tree
 
 # A cluster's id and an object's key there.
 Address = tuple[str, ResourceKey]
@@ -38,6 +40,12 @@ class Side:
             for key in () if checked.declaration.made_up else checked.rendered.by_key:
                 found.setdefault((checked.cluster, key), []).append(checked)
         return found
+
+    def tree_in(self, folder: Path | None) -> Tree | None:
+        """This side's files of the checkout in that folder, if anything was rendered from them."""
+        renders = (rendered for checked in self.applications.values() for rendered in checked.renders)
+        trees = (rendered.tree for rendered in (*self.entry_renders, *renders))
+        return next((tree for tree in trees if tree and folder and tree.local == folder), None)
 
     def appliers(self, key: ResourceKey) -> list[CheckedApplication]:
         """The Applications that render one of Argo CD's own objects, such as a project or an ApplicationSet."""
@@ -77,10 +85,20 @@ def is_out_of_sight(checked: CheckedApplication, own: Side, other: Side) -> bool
 
 
 def written_at(key: ResourceKey, side: Side) -> Line | None:
-    """Where the files hold one of the objects that describe the instance, if they hold it in a file of its own."""
+    """Where the files hold one of the objects that describe the instance."""
     for parent in side.appliers(key):
-        resource = parent.rendered.by_key[key]
-        tree, manifest = parent.renders[resource.source].tree, resource.manifest
-        return Line(shown(tree, manifest.file), manifest.line) if tree and tree.local and manifest.file else None
+        return written_in(parent, key)
     entry = side.context.instance.objects.get(key)
     return Line(entry.file, entry.line) if entry and entry.file and entry.line else None
+
+
+def written_in(owner: CheckedApplication, key: ResourceKey) -> Line | None:
+    """Kustomize does not say where an object came from, so that is the file of the user's with the likeliest name."""
+    resource = owner.rendered.by_key[key]
+    rendered, manifest = owner.renders[resource.source], resource.manifest
+    if not (tree := rendered.tree) or not tree.local:
+        return None
+    if rendered.tool == "kustomize":
+        written = objects_in(tree, rendered.reads, key.kind)
+        manifest = next((found for found in written if found.kind == key.kind and found.name in key.name), manifest)
+    return Line(shown(tree, manifest.file), manifest.line) if manifest.file else None

@@ -9,6 +9,7 @@ from tests.changes.support import (
     application_set,
     claim,
     definition,
+    deployment,
     found,
     line_of,
     listed,
@@ -16,8 +17,8 @@ from tests.changes.support import (
     options,
     parent,
 )
-from tests.lab.objects import config_map, dump, namespace, project, secret
-from tests.plugin.support import CHART, app
+from tests.lab.objects import config_map, dump, merged, namespace, project, secret
+from tests.plugin.support import CHART, URL, app
 
 CLAIM, MAP = "PersistentVolumeClaim/data", "ConfigMap/web"
 WEB = {"web/map.yaml": dump(config_map("web")), "web/claim.yaml": dump(claim())}
@@ -57,7 +58,7 @@ def test_what_is_not_pruned_is_orphaned(change, spec, metadata):
 
 def test_a_value_that_switches_a_claim_off_is_pointed_at(change):
     before = {"apps/web.yaml": app("web", "web", **PRUNES), **OPTIONAL_CLAIM}
-    outcome = change(before, {"web/values.yaml": "replicas: 1\nimage: web\npersistence: false\n"})
+    outcome = change(before, {"web/values.yaml": "replicas: 2\nimage: new\npersistence: null\n"})
     assert found(outcome) == [("data-loss", "warning", "web/values.yaml", 3)]
 
 
@@ -149,6 +150,24 @@ def test_a_row_that_leaves_an_application_set(change, policy, deleted):
     outcome = change({"apps/set.yaml": old, **WEB}, {"apps/set.yaml": new})
     assert names(outcome, "deleted") == deleted
     assert [(rule, file) for rule, _, file, _ in found(outcome)] == [("data-loss", "apps/set.yaml")] * bool(deleted)
+
+
+def test_a_folder_that_leaves_a_git_generator_is_pointed_at(change):
+    generator = {"git": {"repoURL": URL, "revision": "HEAD", "directories": [{"path": "teams/*"}]}}
+    teams = application_set("shop", generator, "{{path}}", template={"metadata": {"name": "{{path.basename}}"}})
+    files = {"teams/db/claim.yaml": dump(claim()), "teams/web/map.yaml": dump(config_map("web"))}
+    outcome = change(files | {"apps/set.yaml": dump(teams)}, {"teams/db/claim.yaml": None})
+    assert found(outcome) == [("data-loss", "warning", "teams/db", None)]
+
+
+@pytest.mark.parametrize(("retention", "rules"), [("Delete", ["data-loss"]), ("Retain", [])])
+def test_a_stateful_set_holds_data_if_it_takes_its_claims_along(change, retention, rules):
+    spec = {"volumeClaimTemplates": [claim()], "persistentVolumeClaimRetentionPolicy": {"whenDeleted": retention}}
+    database = dump(merged(deployment("db"), {"kind": "StatefulSet", "spec": spec}))
+    outcome = change(
+        {"apps/web.yaml": app("web", "web", **PRUNES), "web/db.yaml": database, **WEB}, {"web/db.yaml": None}
+    )
+    assert [rule for rule, *_ in found(outcome)] == rules
 
 
 def test_a_mistyped_cluster_label_is_one_finding_at_the_label(change, repo):

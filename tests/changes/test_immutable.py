@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.changes.support import PRUNES, claim, deployment, found, job, line_of, names, options
+from tests.changes.support import PRUNES, claim, definition, deployment, found, job, line_of, names, options, widget
 from tests.lab.objects import dump, merged
 from tests.plugin.support import CHART, app
 
@@ -75,6 +75,26 @@ def test_an_object_that_changes_owner_is_updated_unless_the_old_owner_prunes_it(
     apps = {"apps/web.yaml": app("web", "web", **policy), "apps/shop.yaml": app("shop", "shop")}
     after = {"web/web.yaml": None, "shop/web.yaml": dump(deployment(selector="shop"))}
     assert change(apps | keep | {"web/web.yaml": dump(deployment())}, after).errors == errors
+
+
+def test_it_points_at_the_kustomization_that_sets_a_selector(change):
+    labelled = "resources: [web.yaml]\nlabels:\n- includeSelectors: true\n  pairs:\n    team: shop\n"
+    files = {"web/kustomization.yaml": "resources: [web.yaml]\n", "web/web.yaml": dump(deployment())}
+    outcome = change(files | {"apps/web.yaml": app("web", "web")}, {"web/kustomization.yaml": labelled})
+    assert found(outcome) == [("field-immutable", "error", "web/kustomization.yaml", 5)]
+
+
+@pytest.mark.parametrize(
+    ("spec", "errors"), [({"zone": "b", "size": 1}, ["field-immutable"]), ({"zone": "a", "size": 2}, [])]
+)
+def test_a_crd_says_which_fields_of_its_kind_are_fixed(change, spec, errors):
+    fixed = {"type": "string", "x-kubernetes-validations": [{"rule": "self == oldSelf"}]}
+    crds = {
+        "apps/crds.yaml": app("crds", "crds"),
+        "crds/a.yaml": dump(definition(spec={"zone": fixed, "size": {"type": "integer"}})),
+    }
+    before = crds | {"apps/web.yaml": app("web", "web"), "web/a.yaml": dump(widget("a", zone="a", size=1))}
+    assert change(before, {"web/a.yaml": dump(widget("a", **spec))}, "--only-changed").errors == errors
 
 
 def test_forcing_a_claim_loses_its_data(change):

@@ -1,21 +1,24 @@
 """Finds the edit that a fault of a change comes from."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from gitops_check.argocd.secrets import SECRET_TYPE, cluster_of
 from gitops_check.base.failure import FieldPath
+from gitops_check.base.text import as_text
 from gitops_check.facts.change import Change
 from gitops_check.facts.checked import CheckedApplication
 from gitops_check.facts.declaration import Origin
 from gitops_check.facts.edits import Line, edited_files, likeliest_line
-from gitops_check.facts.files import objects_in
+from gitops_check.facts.files import read, shown
 from gitops_check.facts.removals import How, Trigger
-from gitops_check.facts.side import written_at
-from gitops_check.manifests.manifest import Manifest, ResourceKey
+from gitops_check.facts.side import written_at, written_in
+from gitops_check.manifests.manifest import Manifest
 from gitops_check.rules.fault import Details, InFile
 
+_CONDITION = re.compile(r"\{\{-? *(if|with|range) [^{}]*")
 _WHAT_IS_DEPLOYED = ("source", "sources", "sourceHydrator", "destination")
 
 
@@ -38,7 +41,9 @@ def of_trigger(trigger: Trigger, change: Change) -> Details:
     words = [trigger.key.name, trigger.key.kind, posixpath.basename(manifest.file or "")]
     if trigger.how is How.NOT_RENDERED:
         old = change.before[trigger.holder]
-        words += _files_that_held(old, trigger.key)
+        # A kustomization names the object's file, or its folder.
+        words += place.file.split("/")[-2:] if (place := written_in(old, trigger.key)) else []
+        words += _conditions(old, trigger.key)
         return in_application(old, change.after[trigger.holder], manifest, words)
     if trigger.how is How.NOT_GENERATED:
         return _at(_in_generator(change.before[f"{trigger.key.namespace}/{trigger.key.name}"], trigger.holder, change))
@@ -46,14 +51,14 @@ def of_trigger(trigger: Trigger, change: Change) -> Details:
     return {} if manifest.line else _at(likeliest_line([file.contents for file in files], words))
 
 
-def _files_that_held(old: CheckedApplication, key: ResourceKey) -> list[str]:
-    """Kustomize does not say where an object came from. These are the names of its likely file and of its folder."""
-    rendered = old.renders[old.rendered.by_key[key].source]
-    if rendered.tool != "kustomize" or not rendered.tree:
+def _conditions(old: CheckedApplication, key: ResourceKey) -> list[str]:
+    """The names of the values that decide whether a chart's template gives anything, and the usual way to say no."""
+    resource = old.rendered.by_key[key]
+    rendered = old.renders[resource.source]
+    if rendered.tool != "helm" or not rendered.tree:
         return []
-    written = objects_in(rendered.tree, rendered.reads, key.kind)
-    files = [found.file or "" for found in written if found.kind == key.kind and found.name in key.name]
-    return [name for file in files[:1] for name in file.split("/")[-2:]]
+    first = _CONDITION.search(as_text(read(rendered.tree, resource.manifest.file or "")))
+    return [*(f"{name}:" for name in re.findall(r"\.(\w+)", first[0] if first else "")), "false"]
 
 
 def _in_generator(old: CheckedApplication, set_id: str, change: Change) -> Line | None:
@@ -66,6 +71,11 @@ def _in_generator(old: CheckedApplication, set_id: str, change: Change) -> Line 
             later = change.context.instance.objects.get(key)
             if not later or later.body != secret.body:
                 return written_at(key, change.new) if later else written_at(key, change.old)
+    for rendered in old.renders:
+        if rendered.tree and (tree := change.new.tree_in(rendered.tree.local)):
+            folder = posixpath.normpath(rendered.source.path)
+            if folder in rendered.tree.folders and folder not in tree.folders:
+                return Line(shown(tree, folder), None)
     return None
 
 

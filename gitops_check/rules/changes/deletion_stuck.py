@@ -37,7 +37,7 @@ def check_projects(change: Change) -> Iterator[Fault]:
     for key, ids in stuck.items():
         place = written_at(key, change.old)
         yield DELETION_STUCK.fault(
-            f'project "{key.name}" is removed together with Application {listing(ids)}, whose finalizer needs it: '
+            f'project "{key.name}" is removed together with {listing(ids)}, whose finalizer needs it: '
             "the deletion will hang",
             f"remove the project in a later commit, or first give it the finalizer {FINALIZER}",
             "warning" if change.context.at_admission else "error",

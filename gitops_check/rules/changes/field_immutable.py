@@ -135,7 +135,8 @@ def _surely_exists(write: Write, change: Change) -> bool:
 def _about(write: Write, refused: ImmutableChange) -> Details:
     resource = write.resource
     details: Details = {"application": write.owner.id, "subject": f"{resource.key} {dotted(refused.field)}"}
-    if resource.manifest.line or not write.old_owner:
+    # A chart's value seldom has the shape of the field, so the edit itself is the better clue.
+    if write.owner.renders[resource.source].tool != "helm" or not write.old_owner:
         return details | {"blame": InObject(resource, refused.path)}
     values = (str(value) for value in (refused.new, refused.old) if isinstance(value, str | int))
     words = (str(refused.path[-1]), *(word for value in values for word in (value, value.rpartition(":")[2])))

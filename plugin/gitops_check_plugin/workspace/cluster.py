@@ -20,6 +20,8 @@ _PATIENCE_SECONDS = 8.0
 
 
 class Known(NamedTuple):
+    """What a cluster or a snapshot tells about Argo CD. With neither, the instance is empty."""
+
     instance: Instance
     # For the report: "context prod", "snapshot cluster.json", or None.
     origin: str | None = None
