@@ -92,13 +92,15 @@ class Programs:
             self._search.insert(0, library.lstrip("/"))
         self._files = list(paths)
         self._imports: dict[str, str] = {}
+        # By name: the imports that lead into a submodule which is not there. Jsonnet is lazy, and may not need them.
+        self._gaps: dict[str, Failure] = {}
         self._follow("", _names(" ".join(code for group in self._arguments.values() for code in group.values())))
         for path in self._files:
             self._follow(path, self._mentioned(path))
         job.learnt.reads = tuple(dict.fromkeys((*job.learnt.reads, *self._files)))
         self._library = _library()
         contents = [job.tree.entries[path].digest for path in self._files]
-        self.digest = digest(json.dumps([self._arguments, self._imports, contents, self._library]))
+        self.digest = digest(json.dumps([self._arguments, self._imports, contents, self._library, sorted(self._gaps)]))
 
     def _mentioned(self, path: str) -> list[str]:
         tree = self._job.tree
@@ -108,7 +110,11 @@ class Programs:
         folder = importer[: importer.rfind("/") + 1]
         for name in names:
             places = (is_file(self._job.tree, posixpath.join(start, name)) for start in (folder, *self._search))
-            found = self._imports[f"{folder}\0{name}"] = next(filter(None, places), "")
+            try:
+                found = next(filter(None, places), "")
+            except Failure as gap:
+                found, self._gaps[name] = "", gap
+            self._imports[f"{folder}\0{name}"] = found
             if found and found not in self._files:
                 self._files.append(found)
 
@@ -130,6 +136,8 @@ class Programs:
             message = f"Jsonnet could not be run: {one_line(done.stderr[-200:])}"
             raise Reason.TOOL_BROKEN.failure(message, facts=("jsonnet",), certain=False)
         answer = json.loads(done.stdout)
+        if answer.get("import") and answer["import"]["name"] in self._gaps:
+            raise self._gaps[answer["import"]["name"]]
         if "error" in answer:
             return self._explain(answer["program"], answer["error"], answer["import"])
         return {path: f'{{"result": {text}}}' for path, text in answer["results"].items()}

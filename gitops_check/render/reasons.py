@@ -34,6 +34,7 @@ class Reason(StrEnum):
     YAML_INVALID = auto()
     JSON_INVALID = auto()
     NOT_AN_OBJECT = auto()
+    ENCRYPTED = auto()
     DIRECTORY_TOO_LARGE = auto()
 
     # This machine, or one of our own limits.

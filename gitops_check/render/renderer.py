@@ -18,6 +18,7 @@ from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import Json, map_at, text_at
 from gitops_check.render.detection import detect, with_overrides, without_empty_tools
 from gitops_check.render.directory import render_directory
+from gitops_check.render.encrypted import unless_encrypted
 from gitops_check.render.helm.values import values_of
 from gitops_check.render.job import Job, Learnt, Request, Services
 from gitops_check.render.output.outcomes import Outcomes
@@ -124,7 +125,7 @@ class Renderer:
             with setting(TENANT, tenant):
                 manifests = work(Job(request, self._services, learnt))
         except Failure as raised:
-            failure = _presentable(raised)
+            failure = _presentable(unless_encrypted(raised, learnt))
         except RefUnavailable as raised:
             failure = raised.failure
         return Rendered(
