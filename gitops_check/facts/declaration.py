@@ -61,6 +61,8 @@ class MadeUp:
     unknown: frozenset[FieldPath]
     # For an error that may come from those.
     doubt: Doubt
+    # The sources whose chart was picked from the folders that fit a templated path, and may be meant for other values.
+    picked_charts: frozenset[FieldPath] = frozenset()
 
 
 @dataclass(eq=False)

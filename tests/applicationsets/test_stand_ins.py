@@ -152,3 +152,10 @@ def test_a_stand_in_that_would_repeat_a_known_clusters_application_is_left_out()
     expansion = expanded(CLUSTERS, clusters=[Cluster("edge", "https://edge.example.com", {"env": "prod"})])
     assert (len(expansion.applications), expansion.stand_ins, expansion.failures) == (1, (), ())
     assert [failure.reason for failure in expansion.unknown_rows] == [Reason.CLUSTERS_UNKNOWN]
+
+
+def test_the_default_of_a_list_that_names_every_cluster_need_not_exist():
+    path = "{path: 'web/{{values.env}}/{{values.dir}}'}"
+    assert expanded(merge_with_list("east"), path, files=["web/prod/east/a.yaml"]).warnings == ()
+    mistyped = expanded(merge_with_list("east"), path, files=["web/prod/east/a.yaml", "web/prod/bsae/a.yaml"])
+    assert [warning.rule for warning in mistyped.warnings] == ["path-missing"]

@@ -273,3 +273,43 @@ def test_a_kustomization_that_inflates_a_chart_of_applications_is_a_root(bare):
 def test_a_folder_called_test_is_an_environment_only_among_others(bare):
     assert bare({"apps/web.yaml": app("web"), "test/gone.yaml": BROKEN}).status == 0
     assert bare({"prod/db.yaml": app("db")}).errors == ["path-missing"]
+
+
+@pytest.mark.parametrize(
+    ("helm", "errors"), [({"valueFiles": ["values.yaml"]}, ["path-missing"]), ({"values": "a: 1"}, [])]
+)
+def test_a_chart_that_deploys_itself_on_its_defaults_is_no_guess(bare, helm, errors):
+    assert bare(ROOT_CHART | {"root/templates/top.yaml": umbrella("top", "root", helm=helm)}).errors == errors
+
+
+def test_a_chart_whose_defaults_name_the_repositorys_folders_is_no_guess(bare):
+    templates = {f"root/templates/{name}.yaml": app(name) for name in ("db", "api", "shop")}
+    assert bare(ROOT_CHART | templates | workloads("api", "shop")).errors == ["path-missing"]
+
+
+def test_a_parent_charts_projects_count_for_the_chart_that_it_deploys(bare):
+    parent = umbrella("apps", "apps", helm={"valueFiles": ["values-{{ .Values.env }}.yaml"]})
+    files = {"boot/Chart.yaml": CHART, "boot/templates/apps.yaml": parent, "apps/Chart.yaml": CHART}
+    files |= {"apps/values-prod.yaml": "", "apps/templates/web.yaml": app("web", project="shop")}
+    outcome = bare(files | {"boot/templates/shop.yaml": dump(project("shop", sourceRepos=[]))})
+    assert outcome.errors == ["project-denies-source"]
+
+
+def test_an_overlay_that_nothing_deploys_is_a_guess_beside_one_that_is_deployed(bare):
+    files = {"envs/dev/kustomization.yaml": "resources: [gone.yaml]\n", "envs/dev/gone.yaml": BROKEN}
+    assert bare(files | {"envs/prod/web.yaml": app("web")}).errors == ["path-missing"]
+    outcome = bare({"top.yaml": umbrella("top", "envs/prod")})
+    assert (outcome.guessed, outcome.status) == (["envs/dev"], 0)
+
+
+def test_where_most_projects_come_from_elsewhere_one_in_wide_use_exists_and_a_loose_file_may_be_stale(bare):
+    projects = {"mail": "mail", "spam": "mail", "chat": "chat", "video": "video", "web": "shop"}
+    files = {f"apps/{name}.yaml": app(name, project=used) for name, used in projects.items()}
+    outcome = bare(files | workloads(*projects) | {"shop.yaml": dump(project("shop", sourceRepos=[]))})
+    passed = [found["name"] for found in outcome.json["applications"] if found["verdict"] == "pass"]
+    assert (passed, outcome.status) == (["mail", "spam"], 0)
+
+
+def test_a_mistyped_path_is_a_warning_even_in_a_guessed_root(bare):
+    outcome = bare(ROOT_CHART | {"root/values.yaml": "path: worklaods/web\n"})
+    assert (outcome.guessed, [found["rule"] for found in outcome.findings("warning")]) == (["root"], ["path-missing"])

@@ -29,6 +29,8 @@ class StandIn:
     unknown: frozenset[FieldPath]
     # The row, for messages: "a cluster with env=prod".
     origin: str
+    # The sources whose chart was picked only because its folder fits the path. It may be meant for other values.
+    picked_charts: frozenset[FieldPath] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class _Candidate:
     guessed_sources: frozenset[FieldPath] = frozenset()
     # The paths that were paired with another path at random.
     paired: frozenset[FieldPath] = frozenset()
+    # The paths that held placeholders at first.
+    templated: frozenset[FieldPath] = frozenset()
 
     @property
     def lacking(self) -> Needed | None:
@@ -50,7 +54,9 @@ class _Candidate:
     def stand_in(self) -> StandIn:
         # Whichever revision of this repository is meant, the working tree is what it is about to become.
         settled = {need.source.place("targetRevision") for need in self.needs if need.tree.local}
-        return StandIn(self.generated.body, (self.generated.unknown - settled) | self.paired, self.row.origin)
+        picked = (need for need in self.needs if need.is_folder and need.field in self.templated)
+        charts = frozenset(need.source.field for need in picked if f"{need.path}/Chart.yaml" in need.tree.entries)
+        return StandIn(self.generated.body, (self.generated.unknown - settled) | self.paired, self.row.origin, charts)
 
 
 class Chooser:
@@ -108,7 +114,8 @@ class Chooser:
     def _with_paths_chosen(self, first: _Candidate) -> list[_Candidate]:
         """A candidate for each folder or value file that matches a path with placeholders."""
         candidates = [first]
-        for field in [need.field for need in first.needs if PLACEHOLDER.search(need.path)]:
+        templated = [need.field for need in first.needs if PLACEHOLDER.search(need.path)]
+        for field in templated:
             options = [_choices(candidate, field) for candidate in candidates]
             sharing, seen, results = Counter(map(json.dumps, options)), set[str](), []
             for candidate, choices in zip(candidates, options, strict=True):
@@ -121,7 +128,7 @@ class Chooser:
                 results += [] if choices else [candidate]
                 seen.add(key)
             candidates = results
-        return candidates
+        return [replace(candidate, templated=frozenset(templated)) for candidate in candidates]
 
     def _working(self, row: Row, choices: Sequence[dict[str, str]]) -> Iterator[_Candidate]:
         """A folder whose name the template cannot use is no real row's. Raises Failure if that leaves none."""
@@ -151,7 +158,8 @@ class Chooser:
                 # Rendering reports it, as it does for any Application.
                 yield candidate
             return
-        shared = set.intersection(*(set(flatten(candidate.row.parameters).values()) for candidate in candidates))
+        values = Counter(value for found in candidates for value in set(flatten(found.row.parameters).values()))
+        shared = {value for value, rows in values.items() if 2 * rows > len(candidates)}
         nowhere = [
             (candidate, need)
             for candidate, need in lacking
@@ -210,7 +218,7 @@ def _may_exist(need: Needed, candidate: _Candidate) -> bool:
 
 
 def _in_another_environment(need: Needed, shared: Collection[str]) -> bool:
-    """Whether the path exists with another name in place of a segment that all rows get from one parameter.
+    """Whether the path exists with another name in place of a segment that most rows get from one parameter.
 
     Overlays often share one list of clusters and patch only the environment, so most rows are another overlay's.
     """

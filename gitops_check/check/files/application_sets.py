@@ -71,7 +71,8 @@ def expand_set(
     faults = _faults_of(origin, expansion.failures, expansion.warnings)
     declarations = [declaration(generated, None) for generated in expansion.applications]
     for stand_in in expansion.stand_ins:
-        declarations.append(declaration(stand_in.body, MadeUp(stand_in.unknown, _doubt_of(expansion.unknown_rows[0]))))
+        mark = MadeUp(stand_in.unknown, _doubt_of(expansion.unknown_rows[0]), stand_in.picked_charts)
+        declarations.append(declaration(stand_in.body, mark))
     if not declarations and not expansion.failures:
         faults += [fault_of(failure, failure.field) for failure in expansion.unknown_rows]
     if made_up and any(unknown_fields(body)):

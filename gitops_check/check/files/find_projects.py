@@ -1,4 +1,4 @@
-"""Finds the projects that are declared where no render shows them: in a chart's values, or in Terraform."""
+"""Finds the projects that are declared where no render shows them: in a chart's values, Terraform or Jsonnet."""
 
 import functools
 import json
@@ -19,6 +19,7 @@ _IN_TEMPLATE = re.compile(rf"kind: AppProject\s+metadata:\n(?:[ \t{{].*\n){{0,12
 _IN_TERRAFORM = re.compile(
     rf'resource "argocd_project" "[^"]*" \{{\s+metadata \{{[^{{}}]{{0,300}}?\bname\s*= {_NAME}', re.M
 )
+_IN_JSONNET = re.compile(r"""[pP]roject(?:\.new)?\(\s*(?:name\s*=\s*)?["']([a-z0-9][a-z0-9.-]*)["']""")
 # The keys under which published charts take projects, and the fields that show an entry there to be one.
 _LISTS = ("projects", "additionalProjects", "appProjects")
 _FIELDS = {"sourceRepos", "destinations", "clusterResourceWhitelist"}
@@ -75,7 +76,11 @@ def projects_in_tree(tree: Tree) -> Mapping[str, list[str]]:
     """The files that declare each project inside something else. Argo CD is often installed from those by hand."""
     files: dict[str, list[str]] = {}
     for path in tree.entries:
+        names: list[str] = []
         if path.endswith((".yaml", ".yml", ".tf")):
-            for project in projects_in(read(tree, path), whole_documents=False):
-                files.setdefault(project.name, []).append(path)
+            names = [project.name for project in projects_in(read(tree, path), whole_documents=False)]
+        elif path.endswith((".jsonnet", ".libsonnet")):
+            names = _IN_JSONNET.findall(as_text(read(tree, path)))
+        for name in names:
+            files.setdefault(name, []).append(path)
     return files

@@ -7,6 +7,7 @@ from gitops_check.base.findings import Finding
 from gitops_check.check.evaluate import Candidate, Evaluated, Evaluation, evaluate
 from gitops_check.check.files.expansion import Expansion
 from gitops_check.check.files.instances import Instances
+from gitops_check.check.files.near_misses import warning_if_mistyped
 from gitops_check.check.files.stand_ins import StandInFaults
 from gitops_check.check.finish.finish import About, Finisher
 from gitops_check.check.inputs import Root
@@ -81,10 +82,12 @@ def _evaluate(
         faults = _founded(screen(declaration.application, context).faults, declaration, rendered, context)
         candidates.append(Candidate(declaration, Screening(faults), rendered))
     evaluation = evaluate(candidates, renderer, sets, finisher.is_error)
-    evaluated: list[Evaluated] = [
-        replace(found, faults=_founded(found.faults, found.declaration, found.rendered, context))
-        for found in evaluation.applications
-    ]
+    evaluated: list[Evaluated] = []
+    for found in evaluation.applications:
+        faults = _founded(found.faults, found.declaration, found.rendered, context)
+        if finisher.doubt or found.declaration.doubt:
+            faults = [warning_if_mistyped(fault, found.rendered, context) for fault in faults]
+        evaluated.append(replace(found, faults=faults))
     return replace(evaluation, applications=evaluated)
 
 

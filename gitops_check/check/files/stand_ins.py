@@ -56,7 +56,7 @@ class StandInFaults:
     """Sorts the faults of one stand-in."""
 
     def __init__(self, made_up: MadeUp, rendered: RenderedApplication, context: Context) -> None:
-        self._unknown, self._doubt = made_up.unknown, made_up.doubt
+        self._unknown, self._doubt, self._picked_charts = made_up.unknown, made_up.doubt, made_up.picked_charts
         self._rendered, self._application, self._context = rendered, rendered.application, context
 
     def founded(self, faults: Iterable[Fault]) -> Iterator[Fault]:
@@ -122,7 +122,7 @@ class StandInFaults:
 
     def _has_unknown_inputs(self, rendered: Rendered) -> bool:
         options = _places(rendered.source, "helm", "kustomize", "directory", "plugin")
-        return self._is_guess(rendered) or self._touches(*options)
+        return self._is_guess(rendered) or self._touches(*options) or rendered.source.field in self._picked_charts
 
 
 def _places(source: Source, *names: str) -> list[FieldPath]:

@@ -25,7 +25,7 @@ class Discovery:
 
     def __init__(self, workspace: Workspace, folder: str) -> None:
         self._workspace, self._tree = workspace, workspace.checkout.tree
-        scanner = Scanner(self._tree, folder, workspace.checkout.branch)
+        self._scanner = scanner = Scanner(self._tree, folder, workspace.checkout.branch)
         self._candidates = [*scanner.tools(), *scanner.plain_files(), *scanner.jsonnet.candidates()]
         self._settings = [found for found in self._candidates if not found.has_applications and not found.set_aside]
         self._reachability = Reachability(scanner, self._settings, workspace.is_ours, self._check_alone)
@@ -33,6 +33,7 @@ class Discovery:
     def plan(self) -> Plan:
         candidates = [candidate for candidate in self._candidates if candidate.has_applications]
         entries = self._reachability.entry_points(candidate for candidate in candidates if not candidate.set_aside)
+        entries += self._parts_of_blocked_programs(entries)
         unreached = [
             candidate
             for candidate in candidates
@@ -53,6 +54,16 @@ class Discovery:
         roots += [_described_with(self._planned(group, shared, guessed=True), roots) for group in guessed_groups]
         roots.sort(key=lambda planned: (planned.root.guessed, planned.root.name))
         return Plan(list(_named_apart(roots)), sorted({shown(self._tree, candidate.path) for candidate in unreached}))
+
+    def _parts_of_blocked_programs(self, entries: Sequence[EntryPoint]) -> list[EntryPoint]:
+        """A Jsonnet root may lack a submodule or a key that most of what it imports can do without."""
+        blocked = [
+            entry.candidate.path
+            for entry in entries
+            if entry.candidate.kind == "jsonnet" and entry.result and not entry.names and not entry.result.errors
+        ]
+        parts = dict.fromkeys(part for program in blocked for part in self._scanner.jsonnet.parts_of(program))
+        return [entry for entry in self._reachability.entry_points(parts) if entry.names]
 
     def _check_alone(self, candidate: Candidate) -> Result:
         own = environment(candidate.path)

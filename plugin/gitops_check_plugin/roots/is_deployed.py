@@ -63,7 +63,7 @@ def _has_its_real_inputs(entry: EntryPoint) -> bool:
 
 def _defaults_fit_the_repository(entry: EntryPoint) -> bool:
     """Most of its Applications are sound as they are, and they deploy several of this repository's folders."""
-    own = [checked for checked in entry.applications if not checked.parents]
+    own = entry.applications
     sound = [checked for checked in own if checked.verdict != "fail"]
     renders = (rendered for checked in sound for rendered in checked.renders)
     folders = {rendered.source.path for rendered in renders if rendered.tree and rendered.tree.local}

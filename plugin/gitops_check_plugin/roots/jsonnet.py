@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gitops_check.base.text import as_text
 from gitops_check.facts.files import read
@@ -41,6 +42,11 @@ class JsonnetPrograms:
         imported = {file for path in self._paths for file in self._imported_by(path)}
         tops = [path for path in programs if path not in imported and self.makes_applications(path)]
         return [self.candidate(path) for path in list(filter(names_a_root, tops)) or tops]
+
+    def parts_of(self, program: str) -> list[Candidate]:
+        """The programs that it imports and that make Applications, as guesses: it may call them with arguments."""
+        parts = sorted(filter(self.makes_applications, self._imported_by(program)))
+        return [replace(self.candidate(part), on_defaults=True) for part in parts]
 
     def candidate(self, program: str) -> Candidate:
         texts = map(self._text, self._closure(program))
