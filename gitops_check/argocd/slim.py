@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from gitops_check.argocd.application import GROUP
+from gitops_check.argocd.plugins.definition import definition_keys
 from gitops_check.argocd.secrets import PUBLIC_KEYS, SECRET_TYPE, secret_data
 from gitops_check.argocd.settings import CONFIG_MAPS, OPERATOR_FIELDS, matters, repo_server_settings
 from gitops_check.argocd.urls import redact
@@ -40,6 +41,8 @@ def slim(manifest: Manifest) -> Manifest:
     elif manifest.is_a("", "ConfigMap") and manifest.name in CONFIG_MAPS:
         everything = manifest.name not in CONFIG_MAPS[:2]
         body["data"] = {key: value for key, value in map_at(whole, "data").items() if everything or matters(key)}
+    elif manifest.is_a("", "ConfigMap") and (definitions := definition_keys(manifest)):
+        body["data"] = definitions
     elif manifest.is_a("", "Secret") and SECRET_TYPE in manifest.labels:
         body["stringData"] = {key: redact(value) for key, value in secret_data(manifest).items() if key in PUBLIC_KEYS}
     elif manifest.is_a(GROUP, "ArgoCD"):

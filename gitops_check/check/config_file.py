@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from gitops_check.argocd.globs import glob_match
+from gitops_check.argocd.plugins.definition import Evidence, Plugin
+from gitops_check.argocd.plugins.search import search_file
 from gitops_check.argocd.secrets import SECRET_TYPE, Cluster
 from gitops_check.argocd.settings import setting_text, unknown_setting
 from gitops_check.base.failure import FieldPath, dotted
@@ -120,6 +122,25 @@ def with_schema_files(config: Config, folder: Path) -> Config:
         if not os.access(path, os.R_OK):
             raise ConfigError(f'the configuration lists "{name}" under schemas, but {path} cannot be read')
     return replace(config, schemas=tuple(str(path.absolute()) for path in paths))
+
+
+def with_plugin_files(config: Config, folder: Path) -> Config:
+    """Reads the definitions in the files under `plugins`."""
+    definitions: list[Plugin] = []
+    for name in config.plugins:
+        listed = f'the configuration lists "{name}" under plugins'
+        try:
+            found = configured_plugins((path := folder / Path(name).expanduser()).read_bytes())
+        except OSError as error:
+            raise ConfigError(f"{listed}, but {path} cannot be read: {error.strerror}") from None
+        if not found:
+            raise ConfigError(f"{listed}, but it holds no ConfigManagementPlugin with a name and a generate.command")
+        definitions += found
+    return replace(config, plugin_definitions=tuple(definitions))
+
+
+def configured_plugins(content: bytes) -> list[Plugin]:
+    return [replace(plugin, evidence=Evidence.CONFIGURED) for plugin in search_file(content).plugins]
 
 
 def parse_config(content: bytes, path: str) -> Config:

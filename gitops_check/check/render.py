@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gitops_check.argocd.application import Application
+from gitops_check.argocd.plugins.definition import best_supported
 from gitops_check.argocd.project import Project
 from gitops_check.argocd.secrets import IN_CLUSTER, Cluster
 from gitops_check.check.screening import screen_permissions
@@ -55,6 +56,8 @@ class ApplicationRenderer:
             instance.namespace,
             *self._versions(cluster),
             plugin_paths=self.context.config.plugin_paths,
+            plugins=best_supported((*self.context.config.plugin_definitions, *instance.plugins)),
+            may_run=self.context.config.may_run,
             settings_known=not self.context.unknowns.build_options,
             argocd_version=instance.argocd_version,
             settings_seen=bool(instance.stored) or "argocd-cm" in instance.config_maps,

@@ -1,10 +1,11 @@
 """The user's settings. check/config_file.py reads them from .gitops-check.yaml."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
+from gitops_check.argocd.plugins.definition import Plugin
 from gitops_check.argocd.secrets import Cluster
 from gitops_check.manifests.shapes import Json
 
@@ -85,6 +86,10 @@ class Config:
     data_kinds: frozenset[tuple[str, str]] = frozenset()
     # Files that define config management plugins.
     plugins: tuple[str, ...] = ()
+    # What those files hold. Whoever loads the configuration reads them.
+    plugin_definitions: tuple[Plugin, ...] = ()
+    # From --run-plugins: gives the definition whose commands may be run for a plugin, if there is one.
+    may_run: Callable[[Plugin], Plugin | None] | None = None
     plugin_paths: tuple[str, ...] = ()
     allow_ignoring_ownership: bool = False
     adopt_across_projects: bool = False

@@ -1,6 +1,6 @@
 """Values that a plugin fills in after we have seen them. Nothing is known of what they will be.
 
-A shell variable is not one of them: nothing in Argo CD expands it, and to think so is a common mistake.
+A shell variable is not one of them: only a plugin could expand it, and to think that Argo CD does is a common mistake.
 """
 
 import re
@@ -8,10 +8,15 @@ from typing import Any
 
 from gitops_check.manifests.shapes import Json, map_at
 
-# argocd-vault-plugin's inline path, a SOPS value, and a reference for vals.
-_EXPLICIT = re.compile(r"<path:[^<>]+>|^ENC\[[A-Z0-9_]+,data:|\bref\+[a-z0-9]+://")
+# argocd-vault-plugin's inline path, a SOPS value, a reference for vals, and what `variable_placeholder` gives.
+_EXPLICIT = re.compile(r"<(?:path|env):[^<>]+>|^ENC\[[A-Z0-9_]+,data:|\bref\+[a-z0-9]+://")
 # argocd-vault-plugin also replaces a bare <key>, but only in an object that names a path to look it up in.
 _WITH_BARE_KEYS = re.compile(rf"{_EXPLICIT.pattern}|<[^<>]+>")
+
+
+def variable_placeholder(name: str) -> str:
+    """Stands for a variable of a plugin's sidecar, where the plugin is known to fill that in."""
+    return f"<env:{name}>"
 
 
 def placeholder_pattern(body: Json) -> re.Pattern[str]:

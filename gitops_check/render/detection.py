@@ -68,7 +68,7 @@ def detect(job: Job) -> Tool:
     declared = job.source.tools
     if "plugin" in declared:
         return "plugin"
-    if not declared and not job.source.chart and _taken_by_plugin(job):
+    if not declared and _taken_by_plugin(job):
         return "plugin"
     names = job.tree.folders[job.folder]
     found: dict[Tool, bool] = {
@@ -81,5 +81,17 @@ def detect(job: Job) -> Tool:
     return "directory"
 
 
+def may_be_discovered(job: Job) -> bool:
+    """Whether Argo CD asks a plugin that we know of before it looks for a kustomization or a chart.
+
+    A root that the user names is built by hand, and not by Argo CD.
+    """
+    if job.source.tools or job.request.entry or _taken_by_plugin(job):
+        return False
+    return any(plugin.has_discovery for plugin in job.target.plugins)
+
+
 def _taken_by_plugin(job: Job) -> bool:
-    return any(glob_match(posixpath.normpath(each), job.folder or ".") for each in job.target.plugin_paths)
+    """The configuration's pluginPaths say so."""
+    patterns = () if job.source.chart else job.target.plugin_paths
+    return any(glob_match(posixpath.normpath(pattern), job.folder or ".") for pattern in patterns)

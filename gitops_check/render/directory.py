@@ -56,9 +56,10 @@ def render_files(job: Job, files: tuple[str, ...]) -> tuple[Manifest, ...]:
             if isinstance(results, Failure):
                 return Outcome(failure=results)
             texts = [(path, results.get(path, text)) for path, text in texts]
+        texts = [(path, job.request.substituted(text)) for path, text in texts]
         return parse(texts, job.services.outcomes.secret_key)
 
-    limit = f"{job.settings.data.get(_SIZE_SETTING)} {job.target.settings_known}"
+    limit = f"{job.settings.data.get(_SIZE_SETTING)} {job.target.settings_known} {job.request.substitutions_digest}"
     return job.services.outcomes.get(digest("directory", limit, "\0".join(key)), work).unwrap()
 
 

@@ -9,6 +9,7 @@ from gitops_check.argocd.settings import Settings
 from gitops_check.base.failure import Failure
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.render.output.outcomes import Outcomes
+from gitops_check.render.output.substitution import Substitutions
 from gitops_check.render.result import Target, Tool, TreeFile
 from gitops_check.render.tools.toolbox import Tools
 from gitops_check.sources.fetcher import Fetcher
@@ -37,6 +38,16 @@ class Request:
     # For an entry: the content of each --values, and each --set.
     values: Sequence[bytes] = ()
     sets: Sequence[str] = ()
+    # For a plugin's call of a tool: its --set flags as written, and the variables that it fills into the output.
+    helm_flags: Sequence[str] = ()
+    substitutions: Substitutions | None = None
+
+    @property
+    def substitutions_digest(self) -> str:
+        return self.substitutions.digest if self.substitutions else ""
+
+    def substituted(self, output: str) -> str:
+        return self.substitutions.apply(output) if self.substitutions else output
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,9 +116,9 @@ class Job:
             "ARGOCD_APP_SOURCE_TARGET_REVISION": self.source.revision,
         }
 
-    def substitute(self, text: str) -> str:
+    def substitute(self, text: str, more: Mapping[str, str] | None = None) -> str:
         """Fills in Argo CD's build variables. Unknown ones become empty."""
         if "$" not in text:
             return text
-        known = {"$": "$", **self.build_variables}
+        known = {"$": "$", **self.build_variables, **(more or {})}
         return _VARIABLE.sub(lambda found: known.get(found[1] or found[2] or found[3], ""), text)

@@ -26,7 +26,15 @@ class Reason(StrEnum):
     TWO_TOOLS = auto()
     NOT_HYDRATED = auto()
     VERSION_UNKNOWN = auto()
+
+    # Config management plugins.
+    PLUGIN_UNKNOWN = auto()
+    PLUGIN_UNDECIDED = auto()
+    PLUGIN_REFUSES = auto()
     PLUGIN_NOT_RUN = auto()
+    PLUGIN_FAILS = auto()
+    # As BUILD_OPTIONS, for the flags of a plugin's own `kustomize build`.
+    PLUGIN_FLAGS = auto()
 
     # Files, and what a tool prints.
     SYMLINK_OUTSIDE = auto()

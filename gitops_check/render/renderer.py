@@ -16,7 +16,7 @@ from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import Json, map_at, text_at
-from gitops_check.render.detection import detect, with_overrides, without_empty_tools
+from gitops_check.render.detection import detect, may_be_discovered, with_overrides, without_empty_tools
 from gitops_check.render.directory import render_directory
 from gitops_check.render.encrypted import unless_encrypted
 from gitops_check.render.helm.values import values_of
@@ -217,6 +217,14 @@ def _check_values_alone(job: Job) -> None:
 
 def _run_tool(job: Job) -> tuple[Manifest, ...]:
     """Each tool is one function of a Job. Its subpackage is loaded when needed, to keep the plugin's start short."""
+    if may_be_discovered(job):
+        from gitops_check.render.plugins.generate import render_discovered
+
+        return render_discovered(job, _run_detected_tool)
+    return _run_detected_tool(job)
+
+
+def _run_detected_tool(job: Job) -> tuple[Manifest, ...]:
     tool = job.learnt.tool = detect(job)
     if tool == "plugin":
         from gitops_check.render.plugins.generate import render_plugin

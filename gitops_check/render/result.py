@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from gitops_check.argocd.application import Source
+from gitops_check.argocd.plugins.definition import Plugin
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
 from gitops_check.manifests.manifest import Manifest
@@ -35,6 +36,10 @@ class Target:
     argocd_version: str = ""
     # argocd-cm was seen, so a Kustomize version that it does not list is surely not registered.
     settings_seen: bool = True
+    # The config management plugins that are known, in the order in which Argo CD tries them.
+    plugins: tuple[Plugin, ...] = ()
+    # Under --run-plugins: gives the definition whose commands may be run for a plugin, if there is one.
+    may_run: Callable[[Plugin], Plugin | None] | None = None
 
     def may_be(self, major: int, minor: int) -> bool:
         """Whether Argo CD is that version or a later one, or its version is not known."""
@@ -57,6 +62,7 @@ class Rendered:
     # With any .argocd-source*.yaml merged in.
     source: Source
     tree: Tree | None = None
+    # For a plugin that only calls Helm or Kustomize, that tool.
     tool: Tool | None = None
     # In the tool's order, hooks and repeats included. Their `file` is a path in `tree`.
     manifests: tuple[Manifest, ...] = ()

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from gitops_check.argocd.plugins.definition import Plugin
+from gitops_check.argocd.plugins.search import Mount
 from gitops_check.argocd.secrets import Cluster
 
 
@@ -15,3 +17,6 @@ class Assumptions:
     clusters: tuple[Cluster, ...] = ()
     # By group and kind: True for a namespaced kind.
     scopes: Mapping[tuple[str, str], bool] = field(default_factory=dict)
+    # Config management plugins, and the mounts of their sidecars, from files that were not rendered.
+    plugins: tuple[Plugin, ...] = ()
+    plugin_mounts: frozenset[Mount] = frozenset()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
 
+from gitops_check.argocd.plugins.search import Mount, is_repo_server, mounts_in
 from gitops_check.argocd.secrets import SECRET_TYPE
 from gitops_check.manifests.manifest import Manifest
 from gitops_check.manifests.shapes import Json, list_at, text_at
@@ -73,7 +74,8 @@ def read_cluster(api: Api, namespace: str) -> Instance:
             if error.status != 403 or not feed.path.endswith("/secrets"):
                 raise
             store.describe(secrets_readable=False)
-    store.describe(discovery=discover(api), argocd_version=argocd_version(api, namespace))
+    version, mounts = read_repo_server(api, namespace)
+    store.describe(discovery=discover(api), argocd_version=version, plugin_mounts=mounts)
     store.describe(live=LiveReads(metadata=MetadataReader(api, store).read))
     store.describe(namespaces=ListedNamespaces.read(api), schemas=ClusterSchemas(api))
     return store.instance()
@@ -105,7 +107,10 @@ def reread(api: Api, instance: Instance) -> Instance:
         return seen[id]
 
     live = replace(instance.live, application=read_application)
-    return replace(instance, objects=objects, discovery=discover(api), live=live, schemas=ClusterSchemas(api))
+    fresh = replace(instance, objects=objects, discovery=discover(api), live=live, schemas=ClusterSchemas(api))
+    return (
+        replace(fresh, plugin_mounts=read_repo_server(api, fresh.namespace).plugin_mounts) if fresh.plugins else fresh
+    )
 
 
 def application_path(id: str) -> str:
@@ -113,15 +118,22 @@ def application_path(id: str) -> str:
     return f"{ARGO}/namespaces/{quote(namespace, safe='')}/applications/{quote(name, safe='')}"
 
 
-def argocd_version(api: Api, namespace: str) -> str:
-    """From the repo-server's image, such as 3.4.3; empty if it cannot be read."""
+class RepoServer(NamedTuple):
+    """What the repo-server's Deployment tells."""
+
+    # From its image, such as 3.4.3.
+    version: str = ""
+    plugin_mounts: frozenset[Mount] | None = None
+
+
+def read_repo_server(api: Api, namespace: str) -> RepoServer:
+    """Knows nothing if the Deployment cannot be read."""
     try:
-        deployments: list[Json] = list(api.list(f"/apis/apps/v1/namespaces/{namespace}/deployments"))
+        deployments = api.list(f"/apis/apps/v1/namespaces/{namespace}/deployments")
+        found: list[Json] = [body for body in deployments if is_repo_server({**body, "kind": "Deployment"})]
     except ApiError:
-        return ""
-    for deployment in deployments:
-        if "repo-server" in text_at(deployment, "metadata", "name"):
-            for container in list_at(deployment, "spec", "template", "spec", "containers"):
-                if found := re.search(r"argo-?cd[^/:]*:v?(\d+\.\d+\.\d+)", text_at(container, "image")):
-                    return found[1]
-    return ""
+        return RepoServer()
+    containers = (container for body in found for container in list_at(body, "spec", "template", "spec", "containers"))
+    versions = (re.search(r"argo-?cd[^/:]*:v?(\d+\.\d+\.\d+)", text_at(item, "image")) for item in containers)
+    mounts = frozenset(mount for body in found for mount in mounts_in(body))
+    return RepoServer(next((version[1] for version in versions if version), ""), mounts if found else None)

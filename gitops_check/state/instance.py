@@ -5,6 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gitops_check.argocd.application import GROUP
+from gitops_check.argocd.plugins.definition import (
+    Evidence,
+    Plugin,
+    best_supported,
+    definition_keys,
+    plugins_in_config_map,
+)
+from gitops_check.argocd.plugins.search import Mount, with_evidence
 from gitops_check.argocd.secrets import SECRET_TYPE, Repository, cluster_of, secret_data
 from gitops_check.argocd.settings import CONFIG_MAPS, Settings, operator_settings
 from gitops_check.kubernetes.scopes import well_known_scope
@@ -20,13 +28,15 @@ from gitops_check.state.schemas import PublishedSchemas
 
 
 def describes_instance(manifest: Manifest) -> bool:
-    """Whether an object is one of Argo CD's projects, settings, clusters or repositories."""
+    """Whether an object is one of Argo CD's projects, settings, plugins, clusters or repositories."""
     kind = manifest.kind
     if kind in ("AppProject", "ArgoCD"):
         return manifest.group == GROUP
     if kind == "Secret":
         return SECRET_TYPE in manifest.labels and not manifest.group
-    return kind == "ConfigMap" and manifest.name in CONFIG_MAPS and not manifest.group
+    return (
+        kind == "ConfigMap" and not manifest.group and (manifest.name in CONFIG_MAPS or bool(definition_keys(manifest)))
+    )
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,8 @@ class Instance:
     assumed: Assumptions = field(default_factory=Assumptions)
     discovery: Discovery = field(default_factory=Discovery)
     argocd_version: str = ""
+    # Where the repo-server's sidecars read their plugins from. None if the repo-server was not seen.
+    plugin_mounts: frozenset[Mount] | None = None
     # The Applications of a cluster or a snapshot. With one of those, what is not listed is known to be absent.
     stored: ApplicationIndex | None = None
     live: LiveReads = field(default_factory=LiveReads)
@@ -101,6 +113,17 @@ class Instance:
         if self.argocd_version.startswith("2."):
             data.setdefault("application.resourceTrackingMethod", "label")
         return Settings(data | parameters | main, hosts.get("ssh_known_hosts", ""), certificates)
+
+    @cached_property
+    def plugins(self) -> tuple[Plugin, ...]:
+        """The config management plugins, in the order in which Argo CD tries them."""
+        mounts = self.assumed.plugin_mounts.union(self.plugin_mounts or ())
+        otherwise = Evidence.DEPLOYED if self.plugin_mounts is None else Evidence.NOT_MOUNTED
+        deployed = [plugin for manifest in self._own("ConfigMap") for plugin in plugins_in_config_map(manifest)]
+        # The file that a deployed definition came from must not bring it back when no sidecar mounts it.
+        names = {plugin.name for plugin in deployed}
+        others = [plugin for plugin in self.assumed.plugins if plugin.name not in names]
+        return best_supported([*(with_evidence(plugin, mounts, otherwise) for plugin in deployed), *others])
 
     @cached_property
     def projects(self) -> Projects:

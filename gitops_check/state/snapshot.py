@@ -4,10 +4,14 @@ import contextlib
 import json
 import re
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
+from gitops_check.argocd.plugins.definition import plugins_in_config_map
+from gitops_check.argocd.plugins.search import Mount
+from gitops_check.argocd.plugins.sharing import shareable
 from gitops_check.argocd.secrets import SECRET_TYPE
-from gitops_check.argocd.settings import LEGACY_REPOSITORIES, TRACKING_ID
+from gitops_check.argocd.settings import CONFIG_MAPS, LEGACY_REPOSITORIES, TRACKING_ID
 from gitops_check.argocd.status import Trouble
 from gitops_check.argocd.urls import HIDDEN, redact_url, repository_id
 from gitops_check.base.threads import each_in_threads
@@ -53,6 +57,7 @@ def dump_snapshot(instance: Instance) -> str:
         "kind": "GitopsCheckSnapshot",
         "namespace": instance.namespace,
         "argocdVersion": instance.argocd_version,
+        "pluginMounts": None if instance.plugin_mounts is None else sorted(instance.plugin_mounts),
         "secretsReadable": instance.secrets_readable,
         "kubeVersion": discovery.kube_version,
         "apiVersions": discovery.api_versions,
@@ -88,6 +93,8 @@ def _exported_object(manifest: Manifest) -> Json:
     # An ApplicationSet may use any annotation of a cluster.
     if manifest.labels.get(SECRET_TYPE) != "cluster":
         _drop_annotations(body)
+    if manifest.kind == "ConfigMap" and manifest.name not in CONFIG_MAPS:
+        body["data"] = {plugin.key: shareable(plugin) for plugin in plugins_in_config_map(manifest)}
     settings = map_at(body, "data") or map_at(body, "spec", "extraConfig")
     for key in settings.keys() & LEGACY_REPOSITORIES:
         try:
@@ -184,7 +191,8 @@ def _instance(snapshot: Json) -> Instance:
         stored=index,
         secrets_readable=snapshot["secretsReadable"],
         argocd_version=snapshot["argocdVersion"],
-        # The first release's snapshots have neither.
+        # The first release's snapshots have none of these.
+        plugin_mounts=None if (mounts := snapshot.get("pluginMounts")) is None else frozenset(starmap(Mount, mounts)),
         namespaces=None if (names := snapshot.get("namespaces")) is None else ListedNamespaces(frozenset(names)),
         schemas=SnapshotSchemas({name: text_at(snapshot, "schemas", name) for name in map_at(snapshot, "schemas")}),
     )

@@ -3,6 +3,7 @@
 import threading
 from dataclasses import replace
 
+from gitops_check.argocd.plugins.search import Mount
 from gitops_check.argocd.slim import slim
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import Json, map_at
@@ -31,6 +32,9 @@ class Store:
             self.applications.put(StoredApplication.of(body))
         elif describes_instance(manifest := Manifest(body)):
             self._set(manifest.key, kept(manifest, credentials=self._base.credentials))
+        else:
+            # An edit may have taken a plugin's definition out of a ConfigMap.
+            self._set(manifest.key, None)
 
     def remove(self, body: Json) -> None:
         key = Manifest(body).key
@@ -44,6 +48,7 @@ class Store:
         *,
         discovery: Discovery | None = None,
         argocd_version: str | None = None,
+        plugin_mounts: frozenset[Mount] | None = None,
         secrets_readable: bool | None = None,
         live: LiveReads | None = None,
         namespaces: Namespaces | None = None,
@@ -56,6 +61,7 @@ class Store:
                 base,
                 discovery=discovery or base.discovery,
                 argocd_version=argocd_version or base.argocd_version,
+                plugin_mounts=base.plugin_mounts if plugin_mounts is None else plugin_mounts,
                 live=live or base.live,
                 namespaces=namespaces or base.namespaces,
                 schemas=schemas or base.schemas,

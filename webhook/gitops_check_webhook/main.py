@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from gitops_check.base import sandbox
-from gitops_check.check.config_file import ConfigError, load_config, with_schema_files
+from gitops_check.check.config_file import ConfigError, load_config, with_plugin_files, with_schema_files
 from gitops_check.state.api import Api, ApiError
 from gitops_check.state.cluster import find_namespace
 from gitops_check_webhook.certificates.tls import Tls
@@ -49,7 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _prepare(options: Options) -> Server:
     """Whatever is wrong with the command line is said here, in one line, before the server starts."""
-    config = with_schema_files(load_config(options.config), options.config.parent if options.config else Path())
+    folder = options.config.parent if options.config else Path()
+    config = with_plugin_files(with_schema_files(load_config(options.config), folder), folder)
     try:
         tls = Tls(options.tls_files, options.client_ca)
     except (OSError, ValueError) as error:

@@ -11,6 +11,7 @@ from gitops_check.base.wording import listing
 from gitops_check.check.contexts import unknowns_of_cluster, with_objects
 from gitops_check.check.files import undeclared_names
 from gitops_check.check.files.expansion import InstanceEvidence, SourceRender
+from gitops_check.check.files.find_plugins import PluginSearch
 from gitops_check.check.files.find_projects import FoundProject, projects_in_tree
 from gitops_check.check.files.find_settings import BUILD_OPTIONS, Readable, read_unrendered, settings_in_tree
 from gitops_check.check.inputs import FileEntry, Root
@@ -59,6 +60,7 @@ class InstanceInference:
         self._assumed_clusters: frozenset[str] = frozenset()
         self._base = base
         self._root = root
+        self._plugins = PluginSearch(root.tree)
         # Kept between passes: the source that they were read from may render only because of them.
         self._found_settings: dict[str, str] = {}
         self._readable: dict[tuple[str, int], Readable] = {}
@@ -77,6 +79,7 @@ class InstanceInference:
         objects = {project.manifest.key: project.manifest for project in found if project.manifest}
         # What was rendered comes last, and so wins.
         instance = _with_applied(replace(base, namespace=namespace), objects | evidence.objects)
+        instance = self._plugins.with_plugins(instance, evidence)
         if base.stored:
             return instance, replace(unknowns_of_cluster(instance), unrendered=unrendered)
         self._look_for_build_options(evidence, instance)

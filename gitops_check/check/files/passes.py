@@ -86,6 +86,7 @@ def _inputs(instances: Instances, expansion: Expansion) -> object:
         context.home,
         instance.namespace,
         instance.settings,
+        [(plugin, plugin.evidence) for plugin in instance.plugins],
         instance.clusters.all,
         instance.other_instances,
         [(other.instance.settings, other.instance.clusters.all) for other in instances.others.values()],

@@ -52,6 +52,10 @@ class Versions(NamedTuple):
     kubernetes: str
     apis: tuple[str, ...]
 
+    def or_usual(self) -> "Versions":
+        """With what is assumed in place of what is not known."""
+        return Versions(self.kubernetes or _RECENT, self.apis or _USUAL_APIS)
+
     def flags(self, prefix: str = "--") -> list[str]:
         apis = self.apis or _USUAL_APIS
         groups = (",".join(apis[start : start + _APIS_PER_FLAG]) for start in range(0, len(apis), _APIS_PER_FLAG))

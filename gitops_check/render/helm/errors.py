@@ -76,6 +76,7 @@ def _without_secrets(error: str, job: Job, inputs: Mapping[str, Input]) -> str:
     files = (item if isinstance(item, bytes) else item.tree.read(item.path) for item in dict.fromkeys(contents))
     parameters = [(text_at(p, "name"), text_at(p, "value")) for p in list_at(job.source.raw, "helm", "parameters")]
     parameters += [assignment.partition("=")[::2] for assignment in job.request.sets]
+    parameters += [flag.partition("=")[2].partition("=")[::2] for flag in job.request.helm_flags]
     return without_secret_values(error, files, parameters)
 
 

@@ -75,7 +75,7 @@ def _template(job: Job, chart: Chart, values: Values, flags: list[str]) -> Outco
     # The last parts only shape messages, which are cached too.
     wording = [f"{given.title}{given.field}{_own(job, given)}" for given in inputs.values()]
     parts = (job.services.tools.identity("helm"), copy.digest, *flags, versions_digest(versions))
-    key = digest("helm", *parts, job.folder, repr(chart.origins), *wording)
+    key = digest("helm", *parts, job.folder, repr(chart.origins), job.request.substitutions_digest, *wording)
     return job.services.outcomes.get(key, lambda: _run(job, chart, copy, flags, versions, inputs))
 
 

@@ -99,6 +99,7 @@ def values_of(job: Job) -> Values:
     values.flags = [f"{flag}={name}={_escape(job.substitute(text))}" for (flag, name), text in parameters.items()]
     values.files += [Input(data, f"--values file {number}", ()) for number, data in enumerate(job.request.values, 1)]
     values.flags += [f"--set={assignment}" for assignment in job.request.sets]
+    values.flags += job.request.helm_flags
     return values
 
 

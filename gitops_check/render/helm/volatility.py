@@ -50,13 +50,14 @@ class Calls:
 
     def parse(self, job: Job, done: Output, scratch: Path, run_again: Callable[[], Output]) -> Outcome:
         """Parses a tool's output. If that may differ next time, it runs the tool again to see in which fields."""
-        key, output = job.services.outcomes.secret_key, done.stdout.decode(errors="replace")
+        key, output = job.services.outcomes.secret_key, job.request.substituted(done.stdout.decode(errors="replace"))
         outcome = parse([("", output)], key)
         if outcome.failure or not self.vary:
             return outcome
         write_files(scratch, self._with_later_clock())
         again = run_again()
-        return outcome if again.status else _with_volatile(outcome, output, again.stdout.decode(errors="replace"), key)
+        second = job.request.substituted(again.stdout.decode(errors="replace"))
+        return outcome if again.status else _with_volatile(outcome, output, second, key)
 
     def _with_later_clock(self) -> dict[str, bytes]:
         """The files that call `now`, changed to give a later time. Two renders may fall within one second."""

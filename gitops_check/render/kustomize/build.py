@@ -93,7 +93,9 @@ class _Build:
     def _key(self, known: _Known) -> str:
         tools = self._job.services.tools
         helm = (tools.identity("helm"), versions_digest(self._versions)) if known.uses_helm else ()
-        rest = repr((self._options, self._edits, self._job.target.settings_known))
+        rest = repr(
+            (self._options, self._edits, self._job.target.settings_known, self._job.request.substitutions_digest)
+        )
         return digest("kustomize", tools.identity("kustomize"), known.digest, rest, *helm)
 
     def _run(self, closure: Closure, beneath: Tree | None = None) -> Outcome:

@@ -1,12 +1,136 @@
-"""Renders a source that a config management plugin takes."""
+"""Renders a source that a config management plugin takes, or may take."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from functools import partial
+from typing import NamedTuple
+
+from gitops_check.argocd.plugins.definition import Evidence, Plugin
+from gitops_check.argocd.plugins.script import NotUnderstood
+from gitops_check.base.failure import Failure
 from gitops_check.manifests.manifest import Manifest
-from gitops_check.render.job import Job
+from gitops_check.render.job import Job, Learnt
+from gitops_check.render.plugins import run
+from gitops_check.render.plugins.choice import (
+    Candidates,
+    discovered_candidates,
+    named_candidates,
+    no_plugin_found,
+    plugin_name,
+)
+from gitops_check.render.plugins.files import Folder
+from gitops_check.render.plugins.shell import Sidecar, StoppedInPipe
+from gitops_check.render.plugins.steps import render_all
+from gitops_check.render.plugins.variables import variables_of
 from gitops_check.render.reasons import Reason
+
+Render = Callable[[Job], tuple[Manifest, ...]]
+
+
+class _Attempt(NamedTuple):
+    """The outcome of one of the ways in which a source may be rendered."""
+
+    learnt: Learnt
+    manifests: tuple[Manifest, ...] = ()
+    failure: Failure | None = None
+
+    @property
+    def surely_fails(self) -> bool:
+        return self.failure is not None and self.failure.certain
+
+    @property
+    def objects(self) -> list[str] | None:
+        return None if self.failure else sorted(manifest.digest for manifest in self.manifests)
 
 
 def render_plugin(job: Job) -> tuple[Manifest, ...]:
-    cause = "config management plugins run only inside Argo CD"
-    field = ("plugin",) if job.source.tools else ("path",)
-    message, hint = f"the source was not rendered: {cause}", "everything but what it renders has been checked"
-    raise Reason.PLUGIN_NOT_RUN.failure(message, hint, certain=False, field=field, cause=cause)
+    """For a source that some plugin must take."""
+    name = plugin_name(job)
+    candidates = named_candidates(job, name) if name else discovered_candidates(job, Evidence.UNREACHED)
+    if not candidates.plugins:
+        raise no_plugin_found(job)
+    return _settle(job, candidates, _attempts(job, candidates.plugins))
+
+
+def render_discovered(job: Job, built_in: Render) -> tuple[Manifest, ...]:
+    """For a source that names no tool. `built_in` renders it if no plugin's discovery rule matches."""
+    candidates = discovered_candidates(job, Evidence.DEPLOYED)
+    attempts = _attempts(job, candidates.plugins)
+    if not candidates.closed:
+        attempts.append(_attempt(job, built_in))
+        # A definition that nothing is known to deploy is reason enough to doubt a failure, but not a success.
+        if all(attempt.surely_fails for attempt in attempts):
+            wider = discovered_candidates(job, Evidence.UNREACHED)
+            attempts += _attempts(job, [plugin for plugin in wider.plugins if plugin not in candidates.plugins])
+            candidates = wider
+    return _settle(job, candidates, attempts)
+
+
+def _attempts(job: Job, plugins: Sequence[Plugin]) -> list[_Attempt]:
+    return [_attempt(job, partial(_generate, plugin)) for plugin in plugins]
+
+
+def _attempt(job: Job, render: Render) -> _Attempt:
+    learnt = replace(job.learnt, notes=list(job.learnt.notes), value_files=list(job.learnt.value_files))
+    try:
+        return _Attempt(learnt, render(replace(job, learnt=learnt)))
+    except Failure as failure:
+        return _Attempt(learnt, failure=failure)
+
+
+def _settle(job: Job, candidates: Candidates, attempts: list[_Attempt]) -> tuple[Manifest, ...]:
+    """Where it is not known which attempt is Argo CD's, only what holds for all of them is certain."""
+    possible = [attempt for attempt in attempts if not attempt.surely_fails] or attempts[:1]
+    chosen = next((attempt for attempt in possible if not attempt.failure), possible[0])
+    for learnt in fields(Learnt):
+        setattr(job.learnt, learnt.name, getattr(chosen.learnt, learnt.name))
+    if all(attempt.failure for attempt in possible):
+        raise chosen.failure or AssertionError
+    # The likeliest way fails, and whether the source is sound depends on another being the real one.
+    doubted_failure = attempts[0].failure if attempts[0].surely_fails and candidates.plugins else None
+    if (doubt := candidates.doubt) and (doubted_failure or any(other.objects != chosen.objects for other in possible)):
+        job.learnt.guessed = chosen.manifests
+        if doubted_failure:
+            raise replace(doubted_failure, message=f"{doubted_failure} ({doubt})", hint=doubt.hint, certain=False)
+        raise replace(doubt, message=f"the source was not rendered: {doubt}")
+    return chosen.manifests
+
+
+def _generate(plugin: Plugin, job: Job) -> tuple[Manifest, ...]:
+    job.learnt.tool = "plugin"
+    sidecar = Sidecar(Folder(job.tree, job.folder), variables_of(job))
+    try:
+        try:
+            for stage, command in (("init", plugin.init), ("generate", plugin.generate)):
+                if (ended := sidecar.follow(command)).status:
+                    message = f"its {stage} command ends with status {ended.status}"
+                    hint = "see what that command expects of the folder and of plugin.env"
+                    raise Reason.PLUGIN_FAILS.failure(message, hint, facts=(plugin.name, stage))
+            return render_all(job, ended.output)
+        except NotUnderstood as problem:
+            return _run_or_give_up(job, plugin, problem)
+    except Failure as failure:
+        # The fields of the source that stood in for the plugin's command are not the Application's.
+        message = f'with the plugin "{plugin.name}", {failure}' if failure.certain else failure.message
+        raise replace(failure, message=message, field=("plugin",) if job.source.tools else ("path",)) from None
+
+
+def _run_or_give_up(job: Job, plugin: Plugin, problem: NotUnderstood) -> tuple[Manifest, ...]:
+    if isinstance(problem, StoppedInPipe):
+        # A render that fails is a fault whatever its output was meant for.
+        try:
+            job.learnt.guessed = render_all(job, problem.rendered)
+        except NotUnderstood:
+            pass
+        except Failure as failure:
+            if failure.certain:
+                raise
+    job.learnt.tool = "plugin"
+    if job.target.may_run is None:
+        cause = f'the plugin "{plugin.name}" {problem}'
+        hint = "kubectl gitops-check --run-plugins runs the plugin's commands, where its programs are installed"
+        message = f"the source was not rendered: {cause}"
+        raise Reason.PLUGIN_NOT_RUN.failure(message, hint, facts=(plugin.name,), certain=False, cause=cause)
+    manifests = run.generate(job, plugin)
+    job.learnt.guessed = ()
+    return manifests

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from gitops_check.base.cache import Cache, digest
@@ -77,8 +78,24 @@ class Tools:
     def run(
         self, argv: Sequence[str], scratch: Path, folder: str = "", *, stdin: bytes = b"", readable: Sequence[Path] = ()
     ) -> Output:
+        env = self._environment(scratch, self.runner)
+        return self.runner.run(
+            argv, rule=RULE, cwd=scratch / folder, env=env, stdin=stdin, readable=readable, writable=[scratch]
+        )
+
+    def run_confined(self, argv: Sequence[str], scratch: Path, folder: str, variables: Mapping[str, str]) -> Output:
+        """For a plugin's command, which is confined even on the user's machine. It may start any program on PATH."""
+        from gitops_check.base.sandbox import install_of
+
+        runner = replace(self.runner, isolate=True)
+        folders = [Path(entry) for entry in os.get_exec_path() if os.path.isabs(entry)]
+        env = {**variables, **self._environment(scratch, runner), "PATH": os.pathsep.join(map(str, folders))}
+        readable = [path for entry in folders for path in (entry, *install_of(entry / "program"))]
+        return runner.run(argv, rule=RULE, cwd=scratch / folder, env=env, readable=readable, writable=[scratch])
+
+    def _environment(self, scratch: Path, runner: Runner) -> dict[str, str]:
         env = {key: value for key, value in os.environ.items() if key.startswith(_INHERITED)}
-        if self.runner.isolate:
+        if runner.isolate:
             env = {"HOME": str(scratch)}
         env |= {
             "PATH": os.environ.get("PATH", os.defpath),
@@ -94,9 +111,7 @@ class Tools:
         env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(scratch))
         homes = ("HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "HELM_PLUGINS", "KUSTOMIZE_PLUGIN_HOME")
         env |= dict.fromkeys(homes, str(scratch / "home"))
-        return self.runner.run(
-            argv, rule=RULE, cwd=scratch / folder, env=env, stdin=stdin, readable=readable, writable=[scratch]
-        )
+        return env
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -9,11 +9,12 @@ from pathlib import Path
 import platformdirs
 
 from gitops_check.argocd.application import Application, Source
+from gitops_check.argocd.plugins.definition import Plugin
 from gitops_check.argocd.urls import redact, repository_id
 from gitops_check.base.cache import Cache
 from gitops_check.base.process import Runner
 from gitops_check.check.checker import Checker
-from gitops_check.check.config_file import FILE_NAME, ConfigError, load_config, with_schema_files
+from gitops_check.check.config_file import FILE_NAME, ConfigError, load_config, with_plugin_files, with_schema_files
 from gitops_check.check.inputs import Entry, Root
 from gitops_check.check.result import Result
 from gitops_check.facts.config import Config
@@ -28,6 +29,7 @@ from gitops_check_plugin.cli.arguments import Options
 from gitops_check_plugin.cli.errors import CannotRun
 from gitops_check_plugin.cli.progress import Progress
 from gitops_check_plugin.workspace.checkouts import belongs, enough_for, open_home
+from gitops_check_plugin.workspace.plugins import any_plugin, as_defined_at, trusted_at
 
 # Stands for a checkout that has no remote. The name is reserved, so it can never be a real server's.
 _NO_REMOTE = "https://checkout.invalid/repository.git"
@@ -46,6 +48,7 @@ class Workspace:
         config = own = _configuration(options.config, self.checkout.root)
         if installed:
             config = replace(installed, roots=own.roots, repos=own.repos, schemas=own.schemas, plugins=own.plugins)
+            config = replace(config, plugin_definitions=own.plugin_definitions)
         self.config = replace(config, kube_version=options.kube_version or "")
         self.url = next(iter(self.checkout.remote_urls), _NO_REMOTE)
         # For --only-changed: given a root's entry points, what says whether one of its Applications is skipped.
@@ -53,6 +56,8 @@ class Workspace:
         # And, at the base: a root's result in the working tree, if it must be the same.
         self.unchanged_result: Callable[[Root], Result | None] = lambda root: None
         self._cache = Cache(_cache_folder(options.cache_dir))
+        if options.run_plugins:
+            self.config = replace(self.config, may_run=self._whose_commands_may_run())
         self._start(self._mapped())
 
     def at(self, ref: str) -> "Workspace":
@@ -61,6 +66,7 @@ class Workspace:
         earlier.checkout = self.checkout.at(ref, offline=self.options.offline, cache=self._cache)
         # An unchanged fault must read the same in both.
         earlier.checkout.tree.local, earlier.checkout.tree.title = self.checkout.root, self.checkout.tree.title
+        earlier.config = as_defined_at(earlier.checkout.tree, self.checkout.root, self.config)
         earlier._opened = {**self._opened, self.checkout.root: earlier.checkout}
         _read_unchanged_from_disk(earlier.checkout.tree, self.checkout.tree)
         earlier._start({url: earlier._opened[found.root] for url, found in self._checkouts.items()}, self.renderer)
@@ -106,6 +112,12 @@ class Workspace:
     def render(self, tree: Tree, path: str, values: Sequence[str]) -> Sequence[Manifest]:
         return self.renderer.render_entry(tree, path, Target(), values=[tree.read(file) for file in values]).manifests
 
+    def _whose_commands_may_run(self) -> Callable[[Plugin], Plugin | None]:
+        if not self.options.base:
+            return any_plugin
+        base = self.checkout.at(self.options.base, offline=self.options.offline, cache=self._cache)
+        return trusted_at(base.tree, self.checkout.root, self.options, self.config, self.instance)
+
     def _start(self, checkouts: dict[str, Checkout], sharing: Renderer | None = None) -> None:
         self._checkouts = checkouts
         self._checked: dict[str | None, list[tuple[Root, Result]]] = {}
@@ -149,7 +161,7 @@ def _read_unchanged_from_disk(base: Tree, working: Tree) -> None:
 def _configuration(named: str | None, top: Path) -> Config:
     try:
         path = Path(named) if named else top / FILE_NAME if (top / FILE_NAME).exists() else None
-        return with_schema_files(load_config(path), top)
+        return with_plugin_files(with_schema_files(load_config(path), top), top)
     except ConfigError as error:
         raise CannotRun(str(error).removeprefix(f"{Path.cwd()}{os.sep}")) from None
 

@@ -1,7 +1,7 @@
 """This replica's copy of the Argo CD instance."""
 
 from gitops_check.state.api import Api
-from gitops_check.state.cluster import argocd_version, feeds
+from gitops_check.state.cluster import feeds, read_repo_server
 from gitops_check.state.discovery import discover
 from gitops_check.state.instance import LiveReads
 from gitops_check.state.markers import MetadataReader
@@ -44,8 +44,7 @@ class ClusterCache:
         return problems if self._discovered else [*problems, f"discovery: {self._discovery.problem or 'loading'}"]
 
     def _discover(self) -> float:
-        self.store.describe(
-            discovery=discover(self._api), argocd_version=argocd_version(self._api, self.store.namespace)
-        )
+        version, mounts = read_repo_server(self._api, self.store.namespace)
+        self.store.describe(discovery=discover(self._api), argocd_version=version, plugin_mounts=mounts)
         self._discovered = True
         return _DISCOVERY_SECONDS

@@ -1,0 +1,130 @@
+"""Finds definitions, and the sidecars that run them, in whatever installs Argo CD."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from gitops_check.argocd.plugins.definition import KIND, Evidence, Plugin, plugin_in_document, plugin_of
+from gitops_check.base.text import as_text
+from gitops_check.manifests.documents import documents
+from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at
+
+_CONFIG_FOLDER = "/home/argocd/cmp-server/config"
+_CONFIG_FILE = "plugin.yaml"
+# The ConfigMap that Argo CD's chart makes of configs.cmp.plugins.
+_CHART_CONFIG_MAP = "argocd-cmp-cm"
+_MENTION = re.compile(rf"{KIND}|cmp-server|\bcmp\W{{0,2}}:")
+# A chart's values may be a string in an Application, which is a string in another chart's values.
+_MOST_NESTED_TEXTS = 4
+
+
+class Mount(NamedTuple):
+    """The entry of a ConfigMap that a sidecar reads its definition from. What is not known is empty."""
+
+    config_map: str
+    key: str
+
+    def holds(self, plugin: Plugin) -> bool:
+        # Kustomize adds prefixes and hashes to the names of ConfigMaps.
+        same_map = self.config_map in plugin.config_map or plugin.config_map in self.config_map
+        return same_map and (self.key == plugin.key or not self.key or not plugin.key)
+
+
+def with_evidence(plugin: Plugin, mounts: Iterable[Mount], otherwise: Evidence) -> Plugin:
+    return replace(plugin, evidence=Evidence.MOUNTED if any(mount.holds(plugin) for mount in mounts) else otherwise)
+
+
+def mounts_in(value: Any) -> frozenset[Mount]:
+    """From a Deployment, a patch of one, the operator's object or a chart's values. All spell a mount the same way."""
+    maps = list(_maps_in(value))
+    volumes = {text_at(node, "name"): map_at(node, "configMap") for node in maps if map_at(node, "configMap")}
+    found = set()
+    for node in maps:
+        path = text_at(node, "mountPath").rstrip("/")
+        if path in (_CONFIG_FOLDER, f"{_CONFIG_FOLDER}/{_CONFIG_FILE}"):
+            volume = volumes.get(text_at(node, "name"), {})
+            file = _CONFIG_FILE if path == _CONFIG_FOLDER else text_at(node, "subPath")
+            keys = {text_at(item, "path"): text_at(item, "key") for item in list_at(volume, "items")}
+            names = (text_at(volume, "name"), keys.get(file, file))
+            found.add(Mount(*("" if "{{" in name else name for name in names)))
+    return frozenset(found)
+
+
+class Found(NamedTuple):
+    """What a file says of plugins."""
+
+    plugins: tuple[Plugin, ...] = ()
+    mounts: frozenset[Mount] = frozenset()
+
+
+def search_file(data: bytes) -> Found:
+    """The file may be a plugin.yaml, a ConfigMap, a template of one, or a chart's values."""
+    if b"cmp" not in data and KIND.encode() not in data:
+        return Found()
+    values = list(_values_in(as_text(data), _MOST_NESTED_TEXTS))
+    maps = list(_maps_in(values))
+    in_config_maps = (
+        plugin_in_document(document.value, text_at(node, "metadata", "name"), key)
+        for node in maps
+        for key, text in map_at(node, "data").items()
+        if isinstance(text, str) and KIND in text
+        for document in documents(text)
+    )
+    in_chart_values = (
+        plugin_of(name, spec, _CHART_CONFIG_MAP, f"{name}.yaml")
+        for node in maps
+        for name, spec in map_at(node, "cmp", "plugins").items()
+    )
+    # Of equal definitions the first is kept, which is the one that knows its ConfigMap.
+    found = dict.fromkeys((*in_config_maps, *in_chart_values, *map(plugin_in_document, maps)))
+    return Found(tuple(plugin for plugin in found if plugin and not _is_template(plugin)), mounts_in(values))
+
+
+def _values_in(text: str, depth: int) -> Iterator[Any]:
+    """The text's documents, and those that its strings hold."""
+    if not depth or not _MENTION.search(text):
+        return
+    for document in documents(text):
+        if document.error or not isinstance(document.value, dict | list):
+            blocks = (block for block in _definition_blocks(document.text) if block != text)
+            yield from (value for block in blocks for value in _values_in(block, 1))
+            continue
+        yield document.value
+        strings = (item for node in _maps_in(document.value) for item in node.values() if isinstance(item, str))
+        yield from (value for item in strings if "\n" in item for value in _values_in(item, depth - 1))
+
+
+def _definition_blocks(text: str) -> Iterator[str]:
+    """In a template or a script, which is not YAML as a whole: the lines that are indented as a definition's are."""
+    lines = text.split("\n")
+    end = 0
+    for number, line in enumerate(lines):
+        if number >= end and line.strip() == f"kind: {KIND}":
+            inside = re.compile(rf"{line[: line.index('k')]}(\s|#|(apiVersion|kind|metadata|spec):)|\s*$").match
+            start = number
+            while start > end and inside(lines[start - 1]):
+                start -= 1
+            end = next((later for later in range(number, len(lines)) if not inside(lines[later])), len(lines))
+            yield textwrap.dedent("\n".join(lines[start:end]))
+
+
+def _is_template(plugin: Plugin) -> bool:
+    return any("{{" in word for word in (plugin.name, *plugin.init, *plugin.generate))
+
+
+def is_repo_server(body: Json) -> bool:
+    """Whether the object lists all the repo-server's sidecars."""
+    kind = dig(body, "kind")
+    return kind == "ArgoCD" or (kind == "Deployment" and "repo-server" in text_at(body, "metadata", "name"))
+
+
+def _maps_in(value: Any) -> Iterator[Json]:
+    pending = [value]
+    for node in pending:
+        if isinstance(node, dict):
+            yield node
+            pending += node.values()
+        elif isinstance(node, list):
+            pending += node

@@ -1,0 +1,40 @@
+"""Fills variables into a tool's output, as a plugin's envsubst would before Argo CD parses it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gitops_check.base.cache import digest
+from gitops_check.kubernetes.placeholders import variable_placeholder
+
+# Argo CD sets these or leaves them unset. Any other variable comes from the sidecar, whose environment is not known.
+FROM_ARGOCD = re.compile(r"ARGOCD_(APP|ENV)_|PARAM_|KUBE_(API_)?VERSIONS?$")
+_VARIABLE = re.compile(r"\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Substitutions:
+    """A variable in capitals that the sidecar may have becomes a placeholder. Any other is taken to be unset."""
+
+    known: Mapping[str, str]
+    # The only names that are filled in. None means all.
+    only: frozenset[str] | None = None
+    # An unset variable stays as it is written, and does not become empty.
+    keeps_unset: bool = False
+
+    @property
+    def digest(self) -> str:
+        return digest(repr((sorted(self.known.items()), self.only and sorted(self.only), self.keeps_unset)))
+
+    def apply(self, text: str) -> str:
+        return _VARIABLE.sub(self._value, text)
+
+    def _value(self, found: re.Match[str]) -> str:
+        name = found[1] or found[2]
+        if self.only is not None and name not in self.only:
+            return found[0]
+        if name in self.known:
+            return self.known[name]
+        if (name.isupper() or self.only) and not FROM_ARGOCD.match(name):
+            return variable_placeholder(name)
+        return found[0] if self.keeps_unset else ""

@@ -1,0 +1,64 @@
+"""Turns the words of a shell command into its arguments: variables are filled in, split at blanks and globbed."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from gitops_check.argocd.plugins.script import NotUnderstood, Substitution, Text, Variable, Word
+from gitops_check.render.output.substitution import FROM_ARGOCD
+from gitops_check.render.plugins.files import Folder
+
+
+@dataclass(frozen=True)
+class Expander:
+    """Expands words in one state of the shell."""
+
+    variables: Mapping[str, str]
+    folder: Folder
+    # Gives what a $(script) prints, or the name of the file that stands for a <(script).
+    substitute: Callable[[Substitution], str]
+
+    def text(self, word: Word) -> str:
+        """As the value of an assignment, which is not split."""
+        return "".join(part.text for part in self._filled_in(word))
+
+    def arguments(self, word: Word) -> list[str]:
+        fields: list[list[Text]] = [[]]
+        for part in self._filled_in(word):
+            first, *others = [part.text] if part.quoted else re.split(r"[ \t\n]+", part.text)
+            fields[-1].append(Text(first, part.quoted))
+            fields += [[Text(text, False)] for text in others]
+        kept = (parts for parts in fields if any(part.quoted or part.text for part in parts))
+        return [argument for parts in kept for argument in self._globbed(parts)]
+
+    def _filled_in(self, word: Word) -> Iterator[Text]:
+        for part in word:
+            if isinstance(part, Variable):
+                yield from self._variable(part)
+            elif isinstance(part, Substitution):
+                yield Text(self.substitute(part), part.quoted)
+            elif not part.quoted and re.search(r"\{[^{}]*(,|\.\.)|^~", part.text):
+                raise NotUnderstood("uses the shell's braces or its ~")
+            else:
+                yield part
+
+    def _variable(self, variable: Variable) -> Iterator[Text]:
+        if variable.name not in self.variables and not FROM_ARGOCD.match(variable.name):
+            raise NotUnderstood(f"reads ${variable.name} from its sidecar's environment")
+        value = self.variables.get(variable.name)
+        is_set = bool(value) if variable.operator.startswith(":") else value is not None
+        if variable.operator and is_set == variable.operator.endswith("+"):
+            yield from self._filled_in(variable.word)
+        else:
+            yield Text(value or "", variable.quoted)
+
+    def _globbed(self, parts: list[Text]) -> list[str]:
+        literal = "".join(part.text for part in parts)
+        if not any(re.search(r"[*?]|\[.+\]", part.text) for part in parts if not part.quoted):
+            return [literal]
+        pattern = "".join(re.sub(r"([*?[\\])", r"\\\1", part.text) if part.quoted else part.text for part in parts)
+        # A wildcard does not match the dot that starts a name.
+        hidden = re.compile(r"(^|/)\.[^./]")
+        return [name for name in self.folder.glob(pattern) if hidden.search(literal) or not hidden.search(name)] or [
+            literal
+        ]
