@@ -15,7 +15,7 @@ from gitops_check.facts.edits import Line, edited_files, likeliest_line
 from gitops_check.facts.files import read, shown
 from gitops_check.facts.removals import How, Trigger
 from gitops_check.facts.side import written_at, written_in
-from gitops_check.manifests.manifest import Manifest
+from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.rules.fault import Details, InFile
 
 _CONDITION = re.compile(r"\{\{-? *(if|with|range) [^{}]*")
