@@ -9,6 +9,7 @@ from gitops_check.kubernetes.quantities import parse_quantity
 from gitops_check.kubernetes.schemas.builtin import builtin_schema
 from gitops_check.kubernetes.schemas.node import Schema
 from gitops_check.kubernetes.secrets import conceal
+from gitops_check.kubernetes.structure.budget import Budget, OverBudget
 from gitops_check.kubernetes.structure.defaults import with_defaults
 from gitops_check.kubernetes.updates import ImmutableChange, Restriction, Update, custom_changes
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at
@@ -25,7 +26,10 @@ def changed_immutable_fields(old_body: Json, new_body: Json, schema: Schema | No
     if old == new:
         return []
     if schema and schema.custom:
-        old, new = (with_defaults(body | {"status": None}, schema.root) for body in (old, new))
+        try:
+            old, new = (with_defaults(body | {"status": None}, schema.root, Budget()) for body in (old, new))
+        except OverBudget:
+            return []
         return [
             change for change in custom_changes(old, new, schema.root, ()) if not holds_placeholder(change.new, new)
         ]

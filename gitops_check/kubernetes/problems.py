@@ -65,6 +65,8 @@ class Reason(StrEnum):
     BAD_LABEL = "bad-label"
     # One of a CRD's CEL rules, or its anyOf, oneOf or not.
     RULE_FAILED = "rule-failed"
+    # No mistake was found: validation gave up, because the CRD asks for too much work.
+    TOO_COSTLY = "too-costly"
 
 
 class Consequence(StrEnum):

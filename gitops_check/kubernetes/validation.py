@@ -13,6 +13,7 @@ from gitops_check.kubernetes.problems import Consequence, Mode, Problem, Reason
 from gitops_check.kubernetes.schemas.node import Schema
 from gitops_check.kubernetes.secrets import conceal, is_secret
 from gitops_check.kubernetes.served import is_builtin_group
+from gitops_check.kubernetes.structure.budget import Budget, OverBudget
 from gitops_check.kubernetes.structure.cel import check_rules
 from gitops_check.kubernetes.structure.defaults import with_defaults, without_nulls
 from gitops_check.kubernetes.structure.walker import Dialect, Walker
@@ -34,11 +35,13 @@ def validate(body: Json, schema: Schema | None, mode: Mode = Mode.CLIENT_SIDE) -
     if "sops" in body:
         # SOPS removes this field when it decrypts the file.
         body = {name: value for name, value in body.items() if name != "sops"}
-    problems = _problems(body, schema, mode)
-    if not problems:
-        return []
-    problems = _merge_misspellings(problems, body, lambda corrected: _problems(corrected, schema, mode))
-    return list(_mark_string_maps(problems, body))
+    try:
+        problems = _problems(body, schema, mode)
+        problems = _merge_misspellings(problems, body, lambda corrected: _problems(corrected, schema, mode))
+    except OverBudget:
+        complaint, hint = "takes too much work to validate against its CRD", "simplify the CRD, or split the object"
+        problems = [Problem(Reason.TOO_COSTLY, (), complaint, hint, consequence=Consequence.MAY_FAIL)]
+    return list(_mark_string_maps(problems, body)) if problems else []
 
 
 def _problems(body: Json, schema: Schema | None, mode: Mode) -> list[Problem]:
@@ -88,16 +91,17 @@ def _structure_problems(body: Json, schema: Schema | None, mode: Mode) -> list[P
         walker = Walker(Dialect.BUILT_IN, mode.server_side, schema.exact, is_secret(body), schema.root)
         walker.walk(body, schema.root)
     else:
-        walker = Walker(Dialect.CUSTOM, mode.server_side, root=schema.root)
+        budget = Budget()
+        walker = Walker(Dialect.CUSTOM, mode.server_side, root=schema.root, budget=budget)
         written = {name: value for name, value in body.items() if name != "status" or not schema.status_apart}
-        defaulted = with_defaults(written, schema.root, keep_nulls=mode.server_side)
+        defaulted = with_defaults(written, schema.root, budget, keep_nulls=mode.server_side)
         if schema.status_apart:
             defaulted.pop("status", None)
         walker.walk(defaulted, schema.root)
         if not any(problem.reason is Reason.WRONG_TYPE for problem in walker.problems):
             walker.problems += [problem for embedded in walker.embedded for problem in check_embedded(*embedded)]
         if all(problem.consequence is Consequence.DROPPED for problem in walker.problems):
-            walker.problems += [problem for ruled in walker.ruled for problem in check_rules(*ruled)]
+            walker.problems += [problem for ruled in walker.ruled for problem in check_rules(*ruled, budget)]
     return walker.problems
 
 

@@ -65,7 +65,14 @@ def test_the_api_server_agrees(server, kube):
     kube.kubectl("apply", "--validate=false", "-f-", input=as_list([old for _, old, _, _ in UPDATES]))
     manifests = as_list([*(new for _, _, new, _ in UPDATES), rescoped])
     result = kube.kubectl(
-        "apply", "--validate=false", "--dry-run=server", "-oname", "-f-", input=manifests, check=False
+        "apply",
+        "--validate=false",
+        "--dry-run=server",
+        "--openapi-patch=false",
+        "-oname",
+        "-f-",
+        input=manifests,
+        check=False,
     )
     accepted = {line.rpartition("/")[2] for line in result.stdout.split()}
     assert accepted == {name for name, _, _, refused in UPDATES if not refused}

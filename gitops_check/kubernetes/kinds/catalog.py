@@ -25,6 +25,7 @@ from gitops_check.kubernetes.kinds.common import API_VERSION, FINALIZERS, KIND, 
 from gitops_check.kubernetes.kinds.field import Field, Report
 from gitops_check.kubernetes.problems import Problem, Reason
 from gitops_check.kubernetes.schemas.node import Schema
+from gitops_check.kubernetes.structure.budget import Budget
 from gitops_check.manifests.shapes import Json, text_at
 
 _CRON_JOB_NAME = formats.DNS_SUBDOMAIN._replace(limit=52)
@@ -111,7 +112,7 @@ def check_embedded(value: Json, path: FieldPath) -> list[Problem]:
 
 def check_kind(body: Json, schema: Schema | None) -> list[Problem]:
     """For an object whose values all have the right type, and which has no unknown field."""
-    report = Report([], schema.minor if schema else None)
+    report = Report([], schema.minor if schema else None, Budget())
     if schema is None or schema.custom:
         check = _CUSTOM_RESOURCE if schema else _ANY_KIND
     else:

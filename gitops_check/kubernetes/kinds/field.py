@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from gitops_check.base.failure import FieldPath
 from gitops_check.kubernetes.problems import Problem, Reason, kept, shown
+from gitops_check.kubernetes.structure.budget import Budget
 
 
 class Report(NamedTuple):
@@ -13,6 +14,8 @@ class Report(NamedTuple):
     problems: list[Problem]
     # The destination's minor version, if known.
     minor: int | None
+    # For what a CRD's schema asks of its own defaults.
+    budget: Budget | None = None
 
 
 class Field:

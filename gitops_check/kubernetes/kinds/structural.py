@@ -76,7 +76,7 @@ def _default(schema: Field) -> None:
     default = schema["default"]
     # The defaults of an embedded object's metadata follow rules of their own.
     if default.given and "metadata" not in schema.path and not has_problem(schema):
-        walker = Walker(Dialect.CUSTOM, server_side=True)
+        walker = Walker(Dialect.CUSTOM, server_side=True, budget=schema.report.budget)
         walker.walk(default.value, Definitions().node(schema.value), default.path)
         schema.report.problems.extend(walker.problems)
 

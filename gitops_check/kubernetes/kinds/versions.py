@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gitops_check.kubernetes.kinds.checks import Check
-from gitops_check.kubernetes.kinds.field import Field, Report
+from gitops_check.kubernetes.kinds.field import Field
 from gitops_check.kubernetes.problems import Consequence
 
 
@@ -33,7 +33,7 @@ def until(minor: int, check: Check, after: Consequence | None = None) -> Check:
 
 def with_consequence(consequence: Consequence, check: Check) -> Check:
     def check_apart(field: Field) -> None:
-        apart = Report([], field.report.minor)
+        apart = field.report._replace(problems=[])
         check(Field(field.value, apart, field.parent, field.key))
         field.report.problems.extend(replace(problem, consequence=consequence) for problem in apart.problems)
 

@@ -13,6 +13,7 @@ from gitops_check.base.failure import FieldPath
 from gitops_check.kubernetes.problems import Problem, Reason, kept
 from gitops_check.kubernetes.schemas.node import Node
 from gitops_check.kubernetes.secrets import decode_base64
+from gitops_check.kubernetes.structure.budget import Budget, longest_collection, rule_steps, size_of
 from gitops_check.manifests.shapes import text_at
 
 _ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
@@ -21,6 +22,9 @@ _KEYWORDS |= {"import", "let", "loop", "package", "namespace", "return", "var", 
 _TIME_FORMATS = ("date", "date-time", "duration")
 _TIME_FUNCTIONS = re.compile(r"\b(duration|timestamp|string|type)\(")
 _MESSAGE_CHARACTERS = 300
+# One rule may handle 100 MB at the very most. Real rules take far less than their bound, so a part of it is charged.
+_RULE_STEPS = 200_000
+_OVERESTIMATE = 5
 # The library returns an error as its text.
 _ABSENT_FIELD = re.compile(r'NOT_FOUND: Key not found in map : "(\w{1,100})"')
 
@@ -35,17 +39,24 @@ def cel_available() -> bool:
     return _environment() is not None
 
 
-def check_rules(value: Any, node: Node, path: FieldPath) -> Iterator[Problem]:
-    """Rules that compare with `oldSelf` apply only to an update, and are left out."""
+def check_rules(value: Any, node: Node, path: FieldPath, budget: Budget) -> Iterator[Problem]:
+    """Rules that compare with `oldSelf` apply only to an update, and are left out, as are costly ones."""
     rules = [rule for rule in node.rules if "oldSelf" not in text_at(rule, "rule")]
     if value is None or not rules or not cel_available():
         return
+    size, entries = size_of(value), longest_collection(value)
+    budget.spend(size // 10)
     converter = _Converter()
     variables = {"self": converter.convert(value, node, is_object=not path)}
     for rule in rules:
         source = text_at(rule, "rule")
         if converter.has_times and _TIME_FUNCTIONS.search(source):
             continue
+        # Compiling it takes time too.
+        budget.spend(len(source) // 10)
+        if (steps := rule_steps(source, size, entries)) > _RULE_STEPS:
+            continue
+        budget.spend(steps // _OVERESTIMATE)
         outcome = _evaluate(source, variables)
         # The API server also refuses an object on which a rule reads a field that is not set.
         absent = _ABSENT_FIELD.fullmatch(outcome) if isinstance(outcome, str) and "metadata" not in source else None

@@ -10,6 +10,7 @@ from gitops_check.base.failure import FieldPath, dotted
 from gitops_check.kubernetes.formats import CRD_FORMATS
 from gitops_check.kubernetes.problems import Problem, Reason, either, kept, shown, unknown_value
 from gitops_check.kubernetes.schemas.node import Node
+from gitops_check.kubernetes.structure.budget import BYTES_PER_STEP, size_of
 from gitops_check.manifests.shapes import Json, list_at, text_at, texts_at
 
 ProblemsUnder = Callable[[Any, Node, FieldPath], list[Problem]]
@@ -32,9 +33,26 @@ def check_constraints(value: Any, node: Node, path: FieldPath, problems_under: P
     return list(_branch_problems(value, node, path, problems_under))
 
 
+def constraint_steps(value: Any, node: Node) -> int:
+    """What `check_constraints` will take, but for its branches."""
+    steps = len(list_at(node.keywords, "required"))
+    if allowed := list_at(node.keywords, "enum"):
+        compared = 0 if isinstance(value, str) else 3 * len(allowed)
+        steps += compared + (size_of(allowed) + size_of(value)) // 20
+    if isinstance(value, str):
+        compiled = compile_pattern(expression) if (expression := text_at(node.keywords, "pattern")) else None
+        size = compiled.programsize if compiled else 1
+        steps += (len(value) + 50) * size // BYTES_PER_STEP
+    return steps
+
+
 def comparable(value: Any) -> str:
     """Equal for equal JSON values. Python's own comparison takes true for 1."""
     return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value, sort_keys=True)
+
+
+def _is_listed(value: Any, allowed: list[Any]) -> bool:
+    return value in allowed if isinstance(value, str) else comparable(value) in map(comparable, allowed)
 
 
 def _is_absent(name: str, value: Json, node: Node) -> bool:
@@ -47,7 +65,7 @@ def _own_problems(value: Any, node: Node, path: FieldPath) -> Iterator[Problem]:
         return Problem(reason, path, complaint, hint, kept(value))
 
     keywords = node.keywords
-    if (allowed := list_at(keywords, "enum")) and comparable(value) not in map(comparable, allowed):
+    if (allowed := list_at(keywords, "enum")) and not _is_listed(value, allowed):
         yield unknown_value(path, value, allowed)
     if type(value) in _SIZES:
         unit, low, high = _SIZES[type(value)]
@@ -76,6 +94,9 @@ def _number(keywords: Json, name: str, default: float) -> float:
 
 def _broken_bound(value: float, keywords: Json) -> str | None:
     low, high = _number(keywords, "minimum", -math.inf), _number(keywords, "maximum", math.inf)
+    if type(value) is int:
+        # The API server compares a whole number with the whole part of a bound.
+        low, high = (math.trunc(bound) if math.isfinite(bound) else bound for bound in (low, high))
     if value < low or (value == low and keywords.get("exclusiveMinimum")):
         return f"{'more than' if keywords.get('exclusiveMinimum') else 'at least'} {low}"
     if value > high or (value == high and keywords.get("exclusiveMaximum")):

@@ -3,21 +3,25 @@
 from typing import Any
 
 from gitops_check.kubernetes.schemas.node import Node
+from gitops_check.kubernetes.structure.budget import Budget
 
 
-def with_defaults(value: Any, node: Node, *, keep_nulls: bool = False) -> Any:
+def with_defaults(value: Any, node: Node, budget: Budget, *, keep_nulls: bool = False) -> Any:
     """A copy. A null field that may not be null is dropped, except by server-side apply, which will `keep_nulls`."""
+    # Defaults that hold lists of values with defaults grow without bound.
+    budget.spend(1 + len(node.defaulted))
     if value is None and not node.nullable:
         value = node.default
     if isinstance(value, list) and node.items:
-        return [with_defaults(item, node.items, keep_nulls=keep_nulls) for item in value]
+        return [with_defaults(item, node.items, budget, keep_nulls=keep_nulls) for item in value]
     if not isinstance(value, dict):
         return value
+    budget.spend(len(value) // 10)
     absent = {name: inner.default for name, inner in node.defaulted if name not in value}
     result = {}
     for name, item in (value | absent).items():
         if inner := node.child(name):
-            item = with_defaults(item, inner, keep_nulls=keep_nulls)
+            item = with_defaults(item, inner, budget, keep_nulls=keep_nulls)
             if item is None and not (inner.nullable or keep_nulls):
                 continue
         result[name] = item

@@ -13,12 +13,16 @@ from gitops_check.base.failure import FieldPath
 from gitops_check.kubernetes.problems import Consequence, Problem, Reason, kept, shown, wrong_type
 from gitops_check.kubernetes.schemas.builtin import builtin_type
 from gitops_check.kubernetes.schemas.node import Definitions, Node
-from gitops_check.kubernetes.structure.constraints import check_constraints, comparable
+from gitops_check.kubernetes.structure.budget import Budget, size_of
+from gitops_check.kubernetes.structure.constraints import check_constraints, comparable, constraint_steps
 from gitops_check.kubernetes.structure.decoding import check_decoding
 from gitops_check.kubernetes.structure.unknown_fields import unknown_field
 from gitops_check.manifests.shapes import Json, map_at, text_at
 
 _INT64 = 2**63
+_BRANCH_STEPS = 8
+# Guessing what was meant is slow, so it stops after this many problems.
+_GUESSES = 100
 
 
 class Dialect(Enum):
@@ -45,6 +49,8 @@ class Walker:
     secret: bool = False
     # The schema of the whole object, in which to look for where a misplaced field belongs.
     root: Node | None = None
+    # Only a walk with a schema that is not ours needs one.
+    budget: Budget | None = None
     problems: list[Problem] = field(default_factory=list)
     # The values that have CEL rules, which are evaluated only if all else is sound.
     ruled: list[tuple[Any, Node, FieldPath]] = field(default_factory=list)
@@ -61,6 +67,15 @@ class Walker:
             secret = self.secret and path[:1] != ("metadata",)
             self.problems.append(wrong_type(path, value, node.types, secret=secret))
             return
+        if self.budget:
+            entries = len(value) if isinstance(value, dict | list) else 0
+            compared = size_of(value) // 50 if node.is_set or node.list_keys else 0
+            self.budget.spend(
+                1
+                + entries * (1 + len(node.list_keys))
+                + compared
+                + (constraint_steps(value, node) if node.constrained else 0)
+            )
         self._open_maps += node.keeps_unknown
         if type(value) is dict:
             self._walk_map(value, node, path)
@@ -120,6 +135,8 @@ class Walker:
     def _unknown(self, value: Json, node: Node, path: FieldPath, name: str) -> None:
         if self.dialect is Dialect.PLAIN:
             if node.keywords.get("additionalProperties") is False:
+                if self.budget:
+                    self.budget.spend(len(node.properties) * _BRANCH_STEPS)
                 self.problems.append(unknown_field(value, node, path, name, Consequence.FAILS))
             return
         if node.keeps_unknown or not node.types or (self.dialect is Dialect.BUILT_IN and not node.properties):
@@ -129,7 +146,8 @@ class Walker:
         refused = self.server_side and node.properties and not self._open_maps
         failure = Consequence.FAILS if self.exact else Consequence.MAY_FAIL
         consequence = failure if refused else Consequence.DROPPED
-        self.problems.append(unknown_field(value, node, path, name, consequence, self.root))
+        known, root = (node, self.root) if len(self.problems) < _GUESSES else (Definitions().node({}), None)
+        self.problems.append(unknown_field(value, known, path, name, consequence, root))
 
     def _walk_list(self, value: list[Any], node: Node, path: FieldPath) -> None:
         if items := node.items:
@@ -161,7 +179,9 @@ class Walker:
 
     def _problems_under(self, value: Any, branch: Node, path: FieldPath) -> list[Problem]:
         """For a schema under allOf, anyOf, oneOf or not, which prunes nothing."""
-        walker = Walker(Dialect.PLAIN)
+        walker = Walker(Dialect.PLAIN, budget=self.budget)
+        if self.budget:
+            self.budget.spend(_BRANCH_STEPS)
         walker.walk(value, branch, path)
         return walker.problems
 
