@@ -73,10 +73,12 @@ class Removals:
 
     def _start(self) -> None:
         for id, old in self._before.applications.items():
-            if new := self._after.applications.get(id):
-                if old.complete and new.complete and not is_frozen(old, new, self._after):
-                    self._prune(old, new)
-            elif id not in self._after.regrouped and not is_out_of_sight(old, self._before, self._after):
+            new = self._after.applications.get(id)
+            if new and old.complete and new.complete and not is_frozen(old, new, self._after):
+                self._prune(old, new)
+            # A set deletes what it no longer generates, even if something else now declares the same name.
+            is_missing = not new or old.application_set not in (None, new.application_set)
+            if is_missing and id not in self._after.regrouped and not is_out_of_sight(old, self._before, self._after):
                 self._start_from_missing(old)
 
     def _start_from_missing(self, old: CheckedApplication) -> None:
@@ -85,7 +87,7 @@ class Removals:
         if set_id and (generator := self._after.sets.get(set_id)):
             if set_may("delete", generator.origin.manifest.body, self._after.context.instance.settings):
                 self._delete(old, Trigger(How.NOT_GENERATED, application.key, old.declaration.origin.manifest, set_id))
-            else:
+            elif old.id not in self._after.applications:
                 self.abandoned.append(old)
         elif set_id and set_id in self._before.sets:
             manifest = self._before.sets[set_id].origin.manifest

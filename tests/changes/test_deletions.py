@@ -152,6 +152,14 @@ def test_a_row_that_leaves_an_application_set(change, policy, deleted):
     assert [(rule, file) for rule, _, file, _ in found(outcome)] == [("data-loss", "apps/set.yaml")] * bool(deleted)
 
 
+def test_renaming_an_application_set_puts_its_applications_data_at_risk(change):
+    template = {"metadata": {"name": "{{name}}"}}
+    old, new = (dump(application_set(name, listed("web"), "web", template=template)) for name in ("shop", "store"))
+    outcome = change({"apps/set.yaml": old, **WEB}, {"apps/set.yaml": new})
+    assert ["may be deleted" in item["message"] for item in outcome.findings("warning")] == [True]
+    assert (names(outcome, "deleted"), outcome.json["changes"]["removed"]) == ([], [])
+
+
 def test_a_folder_that_leaves_a_git_generator_is_pointed_at(change):
     generator = {"git": {"repoURL": URL, "revision": "HEAD", "directories": [{"path": "teams/*"}]}}
     teams = application_set("shop", generator, "{{path}}", template={"metadata": {"name": "{{path.basename}}"}})

@@ -61,6 +61,18 @@ def test_without_a_base_the_parents_status_shows_that_it_lets_a_project_go(repo,
     assert against(project("shop"), synced(root, project("shop")), elsewhere)("root.yaml").errors == errors
 
 
+def test_a_project_is_not_gone_because_its_source_cannot_be_fetched(repo, against):
+    files = {"apps/projects.yaml": dump(parent("projects", "projects")), "projects/shop.yaml": dump(project("shop"))}
+    repo.commit(workloads("web") | files | {"apps/web.yaml": app("web", project="shop")})
+    repo.write({"apps/projects.yaml": dump(parent("projects", "projects", OTHER_URL))})
+    outcome = against(project("shop"), application("theirs", OTHER_URL, "web", project="shop"))(
+        "apps", "--base", "main"
+    )
+    assert [(item["application"], item["severity"]) for item in outcome.json["findings"]] == [
+        ("argocd/projects", "unverified")
+    ]
+
+
 def test_a_project_that_was_never_in_the_files_still_counts(repo, against):
     repo.commit(workloads("web", "db") | {"apps/web.yaml": app("web", project="shop")})
     repo.write({"apps/db.yaml": app("db", project="shop")})

@@ -5,7 +5,7 @@ one that the files remove, and would overlook the live Applications that other r
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from gitops_check.argocd.application import GROUP, Application
@@ -51,8 +51,10 @@ def _coming(live: Instance, results: Sequence[Result], earlier: Sequence[Result]
     """The live instance without the projects and clusters that the files let go of, and with those that they edit."""
     claims = Counter(key for result in results for key in _declared(result, live))
     certain = {key: found for result in results if not result.doubt for key, found in _declared(result, live).items()}
-    formerly = {key for result in earlier for key in _declared(result, live)}
     checked = {found.id: found for result in results for found in result.applications}
+    if _has_lost_sight(results, earlier, checked):
+        earlier = []
+    formerly = {key for result in earlier for key in _declared(result, live)}
     gone = {found.id for result in earlier for found in result.applications} - checked.keys()
     objects = dict(live.objects)
     for key, manifest in live.objects.items():
@@ -68,6 +70,22 @@ def _coming(live: Instance, results: Sequence[Result], earlier: Sequence[Result]
             # Roots that declare one object in several ways are alternatives.
             objects[key] = certain.get(key, manifest)
     return replace(live, objects=objects)
+
+
+def _has_lost_sight(
+    results: Sequence[Result], earlier: Sequence[Result], checked: Mapping[str, CheckedApplication]
+) -> bool:
+    """Whether something that led to projects or clusters at the base no longer renders, and may still hold them."""
+    failed = [
+        sum(bool(entry.failure) for result in side for entry in result.entry_renders) for side in (results, earlier)
+    ]
+    return failed[0] > failed[1] or any(
+        key.group == GROUP or key in result.instance.objects
+        for result in earlier
+        for old in result.applications
+        if old.id in checked and old.complete and not checked[old.id].complete
+        for key in old.resources
+    )
 
 
 def _relies_on_live_objects(result: Result, live: Instance, coming: Instance) -> bool:
