@@ -61,10 +61,7 @@ def invalid(reason: Reason, message: str, field: FieldPath, hint: str | None = N
 
 def unverified(reason: Reason, cause: str, field: FieldPath, hint: str | None = None, *, value: str = "") -> Failure:
     """Argo CD may well succeed. `value` is what all failures with this cause share, such as a function's name."""
-    hint = hint or (
-        "check its real Applications with: argocd appset generate FILE -o yaml | kubectl gitops-check -; "
-        "or, once they are in the cluster: kubectl gitops-check audit"
-    )
+    hint = hint or "once its Applications are in the cluster, check them with: kubectl gitops-check audit"
     return Failure("render-failed", cause, hint, certain=False, field=field, cause=cause, reason=reason, facts=(value,))
 
 

@@ -144,3 +144,8 @@ def test_a_name_that_a_change_introduces_is_a_warning(repo, report, new, found):
         workloads(*NAMES) | {"apps/web.yaml": app("web", project="shop"), "apps/api.yaml": on_cluster("api", "east")}
     )
     assert {severity for severity, _ in hints(report({"apps/db.yaml": new}, "apps", "--base", "main"))} == found
+
+
+def test_of_two_rare_spellings_of_a_project_the_one_that_a_folder_has_is_meant(report):
+    files = {"cilium/web.yaml": app("web", project="cilium"), "cilium/db.yaml": app("db", project="cliium")}
+    assert [hint for severity, hint in hints(report(files)) if severity == "warning"] == ['did you mean "cilium"?']

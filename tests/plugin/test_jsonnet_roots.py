@@ -74,4 +74,5 @@ def test_the_parts_of_a_root_that_cannot_be_evaluated_are_checked(bare, absent_s
     outcome = bare(
         {"root.jsonnet": "(import 'vendor/gen/a.libsonnet') + (import 'apps.jsonnet')", "apps.jsonnet": parts}
     )
-    assert (list(outcome.roots), outcome.errors) == (["apps.jsonnet", "root.jsonnet"], ["path-missing"])
+    assert (outcome.roots, outcome.errors) == ({".": ["api", "db", "gone", "web"]}, ["path-missing"])
+    assert "submodule vendor/gen" in outcome.findings("unverified")[0]["message"]

@@ -1,4 +1,4 @@
-"""In a guessed root an error is only unverified, since the guess may be to blame. No guess explains a typing mistake."""
+"""A guessed root's errors are unverified, as the guess may be to blame. But no guess explains a typing mistake."""
 
 import posixpath
 from dataclasses import replace

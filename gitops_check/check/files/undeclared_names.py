@@ -34,7 +34,7 @@ Users = Mapping[str, Collection[str]]
 def weigh(unknowns: Unknowns, instance: Instance, evidence: InstanceEvidence, tree: Tree | None) -> Unknowns:
     """Adds which of those names look mistyped, and which clusters the repository vouches for."""
     registered = {value for cluster in instance.clusters.all for value in (cluster.name, cluster.server)}
-    projects = _real(evidence.project_users.keys() - set(instance.projects.names))
+    projects = _real(evidence.project_users.keys() - {*instance.projects.declared, "default"})
     clusters = _real(name for name in evidence.cluster_users if name.rstrip("/") not in registered)
     unknowns = replace(unknowns, misspelt_projects=_misspelt_projects(projects, evidence.project_users, tree))
     if not unknowns.clusters:
@@ -52,7 +52,11 @@ def _real(names: Iterable[str]) -> list[str]:
 
 def _misspelt_projects(names: Collection[str], users: Users, tree: Tree | None) -> dict[str, str]:
     uses = Counter({name: len(ids) for name, ids in users.items()})
-    return _misspelt(names, uses | _project_lines(tree) if tree and names else uses)
+    if not (tree and names):
+        return _misspelt(names, uses)
+    uses |= _project_lines(tree)
+    # Of two spellings that are equally rare, the one that a folder has is meant.
+    return _misspelt(names, uses + Counter(name for name in uses if name in _path_names(tree)))
 
 
 def _misspelt_clusters(names: Collection[str], users: Users, tree: Tree | None) -> dict[str, str]:

@@ -38,7 +38,7 @@ def check_project_exists(application: Application, context: Context) -> Iterator
             path=_PATH,
             subject=name,
         )
-    elif not project and (meant := _meant(name, context)):
+    elif meant := _meant(name, context):
         message, hint = f'project "{name}" was not found, and looks like a typing mistake', f'did you mean "{meant}"?'
         yield PROJECT_MISSING.fault(message, hint, "warning", path=_PATH, subject=name)
     else:
@@ -47,4 +47,5 @@ def check_project_exists(application: Application, context: Context) -> Iterator
 
 
 def _meant(name: str, context: Context) -> str | None:
-    return one_slip_from(name, context.instance.projects.names) or context.unknowns.misspelt_projects.get(name)
+    known = set(context.instance.projects.names) - context.unconfirmed_projects
+    return one_slip_from(name, known) or context.unknowns.misspelt_projects.get(name)

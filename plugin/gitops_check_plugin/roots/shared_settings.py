@@ -109,13 +109,7 @@ class SharedSettings:
         """One undeclared project is a mistake. If most are, something outside the repository makes them."""
         settings = (found for candidate in self._candidates for found in candidate.content.settings)
         declared, uses = _projects((found.kind, found.name) for found in settings), self._uses
-        undeclared = {
-            name
-            for name in uses.keys() - declared
-            if not one_slip_from(
-                name, [*declared, "default", *(other for other in uses if uses[other] >= 2 * uses[name])]
-            )
-        }
+        undeclared = {name for name in uses.keys() - declared if not one_slip_from(name, [*declared, "default"])}
         return undeclared if declared and len(undeclared) > max(2, len(uses.keys() & declared)) else set()
 
 
