@@ -106,6 +106,12 @@ def test_a_value_of_a_match_expression_is_fixed(findings, check, repo):
     assert (repo.path / "web/one.yaml").read_text() == text.replace("1.10", '"1.10"')
 
 
+@pytest.mark.parametrize(("kind", "rules"), [("Namespace", []), ("ConfigMap", ["label-invalid"])])
+def test_the_label_that_the_api_server_overwrites_may_hold_any_text(findings, kind, rules):
+    text = HEAD.format("v1", kind) + "  labels: {kubernetes.io/metadata.name: two words}\n"
+    assert [finding["rule"] for finding in findings({"one.yaml": text})] == rules
+
+
 def test_a_helm_test_is_never_applied_so_its_labels_do_not_matter(findings):
     assert findings({"one.yaml": MAP + "  labels: {a: 1}\n  annotations: {helm.sh/hook: test}\n"}) == []
 

@@ -134,6 +134,13 @@ def test_a_large_crds_schema_is_parsed_only_for_an_object_of_its_kind(deploy, mo
     assert (graded(deploy(crd, widget("three"))), len(parsed)) == (ERROR, 1)
 
 
+def test_an_object_that_would_take_too_long_to_validate_is_unverified(deploy):
+    branches = {"type": "integer", "anyOf": [{"minimum": number} for number in range(2000, 0, -1)]}
+    crd = widget_crd(properties={"size": {"type": "array", "items": branches}})
+    assert graded(deploy(crd, widget([1] * 2000))) == [("object-invalid", "unverified")]
+    assert graded(deploy(crd, widget([1] * 3))) == []
+
+
 def test_thousands_of_faults_are_all_counted_in_a_short_report(deploy):
     findings = deploy(*(config_map(f"map-{number}", data={"port": number}) for number in range(2000)))["findings"]
     assert len(findings) == 51

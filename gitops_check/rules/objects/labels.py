@@ -173,6 +173,13 @@ def _check_map(subject: _Map) -> Iterator[Fault]:
 def _check_entry(subject: _Map, name: str | int, value: Any) -> Fault | None:
     """`name` is an index among the values of a match expression."""
     role, path = subject.found.role, subject.found.path
+    # The API server overwrites this one.
+    if type(value) is str and (subject.key[:2], role, name) == (
+        ("", "Namespace"),
+        "label",
+        "kubernetes.io/metadata.name",
+    ):
+        return None
     if type(value) is str and (
         isinstance(name, int) or not subject.applied or _acceptable(role, name, "" if role == "annotation" else value)
     ):

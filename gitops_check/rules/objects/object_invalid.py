@@ -93,6 +93,11 @@ def _is_filled_in(resource: Resource, problem: Problem, sync: Sync) -> bool:
 
 def _fault(resource: Resource, problem: Problem, sync: Sync) -> Fault:
     key, manifest = resource.key, resource.manifest
+    if problem.reason is Reason.TOO_COSTLY:
+        message = f"{key.title}: {problem.message}"
+        return OBJECT_INVALID.fault(
+            message, problem.hint, "unverified", subject=f"{key} {problem.reason}", blame=InObject(resource)
+        )
     ending = sync.rendered.delayed_harm(resource)
     if problem.consequence is Consequence.FAILS_LATER:
         ending = ending or ", so the sync succeeds and what is made from it is refused"
