@@ -10,9 +10,9 @@ from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import documents
-from gitops_check.manifests.shapes import dig, list_at, text_at
+from gitops_check.manifests.shapes import Json, dig, list_at, text_at
 from gitops_check.render.job import Job
-from gitops_check.render.kustomize import fields
+from gitops_check.render.kustomize import fields, ksops
 from gitops_check.render.kustomize.entries import Entry, Layer, kustomization_in, lacks_kustomization
 from gitops_check.render.kustomize.options import BuildOptions, edited
 from gitops_check.render.kustomize.remotes import Remotes
@@ -24,6 +24,7 @@ from gitops_check.render.reasons import Reason
 from gitops_check.render.tools.copy import Copy, place_of, to_yaml
 
 Changes = dict[FieldPath, Any]
+_KSOPS_FILE = "objects-from-ksops.yaml"
 
 
 class Closure:
@@ -40,6 +41,9 @@ class Closure:
         # By place in the copy.
         self.layers: dict[str, Layer] = {}
         self.uses_helm = False
+        # By a layer's place: its kustomization as it is in the copy, and the objects that ksops would add to it.
+        self._kustomizations: dict[str, tuple[str, Any, Changes]] = {}
+        self._decrypted: dict[str, list[Json]] = {}
         # A kustomization to visit and, if what it gives configures plugins, the one that loads them.
         self._pending: list[tuple[Layer, Layer | None]] = [(Layer(job.tree, job.folder), None)]
         seen = set()
@@ -48,6 +52,9 @@ class Closure:
                 seen.add(key)
                 with self._collecting():
                     self._visit(layer, user, top=len(seen) == 1)
+        for place, objects in self._decrypted.items():
+            if objects and place in self._kustomizations:
+                self._add_resources(place, objects)
 
     @contextlib.contextmanager
     def _collecting(self) -> Iterator[None]:
@@ -77,7 +84,7 @@ class Closure:
             layer = replace(layer, added=added)
         self.layers[layer.place] = layer
         plain = not isinstance(document, dict) or {key.casefold() for key in document} <= fields.PLAIN_FIELDS
-        if user and not plain and any(self._options):
+        if user and not plain and (self._options.unrestricted or self._options.helm):
             message = f"{file} transforms plugin configurations, so the files that they read are not known"
             raise Entry(layer, (), "").blame(Reason.KUSTOMIZE_PLUGIN.failure(message, certain=False))
 
@@ -90,6 +97,7 @@ class Closure:
         for at, chart in fields.values_at(document, "helmChartInflationGenerator.*"):
             self._chart(layer, at, chart, fields.text_of(chart, "chartHome"), changes, fields.OLD_CHART_FIELDS)
         self._take(layer, file, names[0])
+        self._kustomizations[layer.place] = (place_of(names[0], layer.root), document, changes)
         if changes or document is not original:
             self.copy.add_bytes(place_of(names[0], layer.root), to_yaml(fields.changed(document, changes)))
 
@@ -176,10 +184,14 @@ class Closure:
         changes: Changes = {}
         values = [document.value for document in found]
         pending: list[tuple[FieldPath, Any]] = [((*at, index), item) for index, item in enumerate(values)]
+        replacements: dict[FieldPath, list[Json]] = {}
         for path, value in pending:
             kind = text_at(value, "kind")
             if kind.endswith("List"):
                 pending += [((*path, "items", index), item) for index, item in enumerate(list_at(value, "items"))]
+            elif ksops.is_ksops(value) and len(path) == len(at) + 1:
+                ksops.check_enabled(entry, value, self._options)
+                replacements[path] = self._ksops(value, user, path)
             elif dig(value, "apiVersion") != "builtin" and kind:
                 cause = "Kustomize plugins are not run"
                 problem = f"which needs the plugin {kind}, and {cause}"
@@ -190,10 +202,25 @@ class Closure:
             else:
                 self._follow(user, value, fields.PLUGIN_FILES.get(kind, ()), changes, self._file, path)
         # Kustomize reads a merge key differently, so it gets what was checked.
-        if not changes and b"<<" not in data:
+        if not changes and not replacements and b"<<" not in data:
             return data
         values = fields.changed(values, {path[len(at) :]: new for path, new in changes.items()})
+        values = [new for index, value in enumerate(values) for new in replacements.get((*at, index), [value])]
         return b"\n---\n".join(map(to_yaml, values))
+
+    def _ksops(self, configuration: Json, user: Layer, at: FieldPath) -> list[Json]:
+        """The built-in generators that take its place. The rest of its objects become resources."""
+        objects = ksops.Generator(configuration, user, at, lambda path: self._take(user, path)).objects()
+        generators = [(body, ksops.as_builtin_generator(body)) for body in objects]
+        self._decrypted.setdefault(user.place, []).extend(body for body, generator in generators if not generator)
+        return [generator for _, generator in generators if generator]
+
+    def _add_resources(self, place: str, objects: list[Json]) -> None:
+        file, document, changes = self._kustomizations[place]
+        document = fields.changed(document, changes)
+        key = next((str(path[0]) for path, _ in fields.values_at(document, "resources")), "resources")
+        self.copy.add_bytes(f"{place}/{_KSOPS_FILE}", b"\n---\n".join(map(to_yaml, objects)))
+        self.copy.add_bytes(file, to_yaml({**document, key: [*list_at(document, key), _KSOPS_FILE]}))
 
     def _chart(
         self, layer: Layer, at: FieldPath, chart: Any, home: str, changes: Changes, names: dict[str, str] | None = None

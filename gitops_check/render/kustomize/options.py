@@ -22,10 +22,13 @@ _LABEL_FLAGS = {
 
 
 class BuildOptions(NamedTuple):
-    """Those of kustomize.buildOptions that bear on the result. Never the ones that run a repository's programs."""
+    """Those of kustomize.buildOptions that bear on the result."""
 
     unrestricted: bool
     helm: bool
+    # Whether Argo CD's Kustomize may start plugins, and functions. Ours never may: these only tell whether ksops works.
+    plugins: bool
+    functions: bool
 
     @classmethod
     def of(cls, job: Job) -> "BuildOptions":
@@ -34,8 +37,15 @@ class BuildOptions(NamedTuple):
         # Argo CD 2 applies a version's own options and Argo CD 3 does not, so allow what either allows.
         text = f"{data.get('kustomize.buildOptions', '')} {data.get(f'kustomize.buildOptions.{version}', '')}"
         unrestricted = re.search(r"--load[-_]restrictor[=\s]+(LoadRestrictionsNone|none)\b", text)
-        # A root is often built by hand, before there is an Argo CD whose settings could forbid its charts.
-        return cls(bool(unrestricted), job.request.entry or bool(re.search(r"--enable-helm(=true)?(\s|$)", text)))
+
+        def allows(flag: str) -> bool:
+            # A root is often built by hand, before there is an Argo CD whose settings could forbid anything.
+            return job.request.entry or bool(re.search(rf"--{flag}(=true)?(\s|$)", text))
+
+        # Whoever writes a ksops generator has installed ksops, unless their settings show otherwise.
+        unseen = not (job.target.settings_known and (job.target.settings_seen or text.strip()))
+        plugins, functions = allows("enable[-_]alpha[-_]plugins"), allows("enable-exec")
+        return cls(bool(unrestricted), allows("enable-helm"), plugins or unseen, functions or unseen)
 
 
 def check_version(job: Job) -> str:

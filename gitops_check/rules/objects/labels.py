@@ -16,6 +16,7 @@ from gitops_check.facts.context import Context
 from gitops_check.facts.declaration import Declaration
 from gitops_check.facts.files import parsed, per_content
 from gitops_check.facts.rendered import RenderedApplication
+from gitops_check.kubernetes.placeholders import holds_placeholder
 from gitops_check.kubernetes.served import is_builtin_group
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.scalars import type_name
@@ -46,7 +47,7 @@ LABEL_INVALID = Rule(
 _WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _PREFIX = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 # An operator or a plugin fills these in before Kubernetes sees them.
-PLACEHOLDER = re.compile(r"\{\{|\$[({]|^<.*>$")
+PLACEHOLDER = re.compile(r"\{\{|\$[({]|<.*>")
 _SHAPE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
 
 
@@ -221,6 +222,8 @@ def _no_string(subject: _Map, what: str, name: str | int, value: Any) -> Fault:
 
 def _invalid(subject: _Map, what: str, name: str, value: str) -> Fault | None:
     role, path = subject.found.role, subject.found.path
+    if _acceptable(role, name, "") and holds_placeholder(value, subject.manifest.body):
+        return None
     if not subject.read_by_kubernetes and (role == "selector" or PLACEHOLDER.search(name) or PLACEHOLDER.search(value)):
         return None
     # The sync succeeds, and only the object that is made from the template is refused.

@@ -21,7 +21,7 @@ from gitops_check_plugin.workspace.only_changed.source_files import Contents, So
 from gitops_check_plugin.workspace.workspace import Workspace
 
 # The engine looks for these settings in any file of the repository.
-_SETTINGS_FOUND_ANYWHERE = re.compile(rb"[Bb]uildOptions|globalProjects")
+_SETTINGS_FOUND_ANYWHERE = re.compile(rb"[Bb]uildOptions|globalProjects|ConfigManagementPlugin|cmp-server|\bcmp:")
 # And for the names of projects and clusters, though only to doubt an error.
 _NAMES_FOUND_ANYWHERE = re.compile(rb"AppProject|[Pp]rojects\W?:|argocd_(project|cluster)|secret-type")
 _MANIFEST = re.compile(r"[^.].*\.(ya?ml|json|jsonnet|libsonnet|tpl)")
