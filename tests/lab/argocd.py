@@ -83,6 +83,19 @@ class ArgoCD(Service):
 
         return wait_for(refreshed, 120, explain=lambda: self.logs("application-controller")[-3000:])[0]
 
+    def add_sidecar(self, plugin_yaml):
+        """Starts a sidecar of the repo-server for that definition. Returns what waits until it listens."""
+        folder = self.folder / f"sidecar-{len(self.processes)}"
+        (folder / "work").mkdir(parents=True)
+        (folder / "plugin.yaml").write_text(plugin_yaml)
+        env = {
+            "ARGOCD_BINARY_NAME": "argocd-cmp-server",
+            "ARGOCD_PLUGINSOCKFILEPATH": f"{self._sockets}/plugins",
+            "ARGOCD_CMP_WORKDIR": folder / "work",
+        }
+        sidecar = self.spawn(folder.name, "argocd", f"--config-dir-path={folder}", env=env)
+        return lambda: sidecar.wait_until(lambda: "serving on" in sidecar.logs())
+
     def _component(self, name, user, *argv):
         env = {
             "ARGOCD_BINARY_NAME": f"argocd-{name}",  # one program holds every component

@@ -14,6 +14,7 @@ from gitops_check.check.files.application_sets import expand_set
 from gitops_check.check.files.declarations import Declarations
 from gitops_check.check.files.entries import EntryContent
 from gitops_check.check.files.expansion import Expansion, Incoming, InstanceEvidence, SourceRender
+from gitops_check.check.files.filled_in import CHANGED_BY_PLUGIN, doubt_of_placeholders, with_wildcards
 from gitops_check.check.files.instances import Instances
 from gitops_check.check.files.stand_ins import can_be_fetched
 from gitops_check.check.inputs import Root
@@ -132,6 +133,7 @@ class Expander:
         manifest, evidence = incoming.origin.manifest, self._found.evidence
         namespace = incoming.namespace or self._context.instance.namespace
         if manifest.group == GROUP and manifest.kind in ("Application", "ApplicationSet"):
+            incoming = replace(incoming, doubt=incoming.doubt or doubt_of_placeholders(manifest))
             if incoming.namespace:
                 evidence.application_namespaces.append(incoming.namespace)
             if manifest.kind == "ApplicationSet":
@@ -152,7 +154,7 @@ class Expander:
         if manifest.is_a(GROUP, "AppProject"):
             self._found.projects[f"{namespace}/{manifest.name}"] = incoming
         if manifest.kind == _CRD or describes_instance(manifest):
-            evidence.objects[manifest.key._replace(namespace=incoming.namespace)] = manifest
+            evidence.objects[manifest.key._replace(namespace=incoming.namespace)] = with_wildcards(manifest)
         elif _registers_cluster(manifest):
             evidence.sealed_clusters.append(manifest)
         return ()
@@ -197,6 +199,8 @@ def _doubt_about_guess(rendered: Rendered) -> Doubt | None:
     """The files of a kustomization that did not build are taken as they are, unless it may patch them."""
     if not (rendered.guessed and (tree := rendered.tree)):
         return None
+    if rendered.tool == "plugin":
+        return CHANGED_BY_PLUGIN
     kustomizations = (read(tree, path) for path in rendered.reads if "kustomization" in path.rpartition("/")[2].lower())
     written = sum(found.kind.startswith("Application") for found in objects_in(tree, rendered.reads, "Application"))
     # An Application that is written in its files, but that is not among its resources, is a patch.

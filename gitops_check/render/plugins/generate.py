@@ -89,7 +89,7 @@ def _settle(job: Job, candidates: Candidates, attempts: list[_Attempt]) -> tuple
     # The likeliest way fails, and whether the source is sound depends on another being the real one.
     doubted_failure = attempts[0].failure if attempts[0].surely_fails and candidates.plugins else None
     if (doubt := candidates.doubt) and (doubted_failure or any(other.objects != chosen.objects for other in possible)):
-        job.learnt.guessed = chosen.manifests
+        job.learnt.tool, job.learnt.guessed = "plugin", chosen.manifests
         if doubted_failure:
             raise replace(doubted_failure, message=f"{doubted_failure} ({doubt})", hint=doubt.hint, certain=False)
         raise replace(doubt, message=f"the source was not rendered: {doubt}")

@@ -11,6 +11,7 @@ from gitops_check.facts.context import Context
 from gitops_check.facts.doubt import Doubt, unknown_scope
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.facts.sync import Sync
+from gitops_check.kubernetes.placeholders import is_placeholder
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import dig
 from gitops_check.rules.fault import Fault, InObject
@@ -96,7 +97,7 @@ def _refusal(
         if project.blacklists(key, namespaced=namespaced):
             return "kind", what, f"leave it out, or take the kind off the project's {scope}ResourceBlacklist"
         return "kind", what, f"add {{group: '{key.group}', kind: {key.kind}}} to the project's {scope}ResourceWhitelist"
-    if key.namespace and permits_namespace(key.namespace) is False:
+    if key.namespace and not is_placeholder(key.namespace) and permits_namespace(key.namespace) is False:
         return (
             OF_NAMESPACE,
             f'namespace "{key.namespace}"',
