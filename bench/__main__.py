@@ -1,6 +1,7 @@
 """Measures both front ends, each figure beside its baseline, and prints a Markdown table."""
 
 import argparse
+import compileall
 import os
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 from bench import admission, plugin, pull_request, tenants
 from bench.session import Session
 from bench.table import hardware, markdown
-from tests.lab.environment import isolate
+from tests.lab.environment import PROJECT, isolate
 from tests.lab.repos import GitDaemon
 
 # The plugin's come first, before any cluster is left running beside them.
@@ -57,6 +58,9 @@ def main():
     profiles = arguments.profile and arguments.profile.resolve()
     if profiles:
         profiles.mkdir(parents=True, exist_ok=True)
+    # As pip does when it installs, since PYTHONDONTWRITEBYTECODE would make every start pay for it.
+    for package in ("gitops_check", "plugin", "webhook"):
+        compileall.compile_dir(PROJECT / package, quiet=1)
     with ExitStack() as cleanup:
         folder = Path(arguments.keep or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="bench-"))).resolve()
         isolate(folder / "home")

@@ -15,11 +15,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import IO, Protocol
+from typing import Protocol
 
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
 from gitops_check.base.lifeline import Lifeline
+from gitops_check.base.pipes import drain, feed
 from gitops_check.base.threads import Background
 
 _Process = subprocess.Popen[bytes]
@@ -169,20 +170,19 @@ class Runner:
         stdout, stderr = bytearray(), bytearray()
 
         def follow() -> None:
-            _drain(process.stdout, stdout, self.output_bytes, lambda: _kill(process))
+            drain(process.stdout, stdout, self.output_bytes, lambda: _kill(process))
             process.wait()
 
         if stdin:
-            _background(lambda: _feed(process.stdin, stdin))
-        complaints = _background(lambda: _drain(process.stderr, stderr, _STDERR_BYTES, lambda: None))
-        work = _background(follow)
+            Background(lambda: feed(process.stdin, stdin))
+        complaints = Background(lambda: drain(process.stderr, stderr, _STDERR_BYTES))
+        work = Background(follow)
         end = clock() + self.seconds
-        while work.is_alive() and (left := end - clock()) > 0:
-            work.join(max(left, 0.1))
-        if work.is_alive():
-            raise ProcessReason.TIME_LIMIT.failure(rule, name, f"did not finish in {self.seconds:g} s")
+        while not work.ends_within(max(end - clock(), 0.1)):
+            if clock() >= end:
+                raise ProcessReason.TIME_LIMIT.failure(rule, name, f"did not finish in {self.seconds:g} s")
         # A helper that outlives the tool, such as a shared SSH connection, may keep standard error open.
-        complaints.join(2)
+        complaints.ends_within(2)
         text = stderr.decode(errors="replace")
         if len(stdout) > self.output_bytes:
             raise ProcessReason.OUTPUT_LIMIT.failure(
@@ -234,28 +234,6 @@ def _confined(
         return start()
 
     return Background(confine_and_start).result()
-
-
-def _background(work: Callable[[], None]) -> threading.Thread:
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    return thread
-
-
-def _feed(pipe: IO[bytes] | None, data: bytes) -> None:
-    assert pipe
-    with contextlib.suppress(OSError), pipe:
-        pipe.write(data)
-
-
-def _drain(pipe: IO[bytes] | None, kept: bytearray, limit: int, overflow: Callable[[], None]) -> None:
-    assert pipe
-    with pipe:
-        while chunk := os.read(pipe.fileno(), 1 << 16):
-            if len(kept) <= limit:
-                kept += chunk
-            else:
-                overflow()
 
 
 def _kill(process: _Process) -> None:

@@ -32,6 +32,8 @@ from gitops_check_webhook.options import Options
 
 
 class _Part(Protocol):
+    """Something that works in the background for as long as the replica runs."""
+
     def start(self) -> None: ...
 
     def stop(self) -> None: ...
