@@ -59,8 +59,12 @@ class Cluster(Service):
         path = f"{CONFIGURATIONS}/gitops-check"
         own = self.kube.request("GET", path).json()["webhooks"]
         unlabelled = {"objectSelector": {"matchExpressions": [{"key": _RIVAL, "operator": "DoesNotExist"}]}}
-        webhooks = [merged(each, unlabelled) for each in own]
-        [on_create] = [each for each in own if "CREATE" in each["rules"][0]["operations"]]
+        webhooks = [merged(webhook, unlabelled) for webhook in own]
+        [on_create] = [
+            webhook
+            for webhook in own
+            if any("CREATE" in rule["operations"] and "applications" in rule["resources"] for rule in webhook["rules"])
+        ]
         for name, port in ports.items():
             rival = {
                 "name": f"{name}.bench.example.com",

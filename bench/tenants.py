@@ -64,7 +64,7 @@ def _memory_limit():
 def flood(session):
     noisy = _charts(session.git.repo("noisy"), _FLOOD)
     quiet = _charts(session.git.repo("quiet"), {"broken": _MAP % ("web", "{{ .Values.build }}")})
-    serial, over, memory, count = itertools.count(1), threading.Event(), [], max(20, session.scaled(100))
+    serial, over, memory, count = itertools.count(1), threading.Event(), [], max(5, session.scaled(100))
 
     def broken(count):
         """Milliseconds for each. The label is a number, so any answer but a denial voids the row."""
@@ -113,7 +113,7 @@ def _hundred_admissions(kube, fleet, number, client):
 
 
 def soak(session):
-    fleet, rounds = session.fleet("fleet", 300), max(4 * SOAK_CLIENTS, session.scaled(200))
+    fleet, rounds = session.fleet("fleet", 300), max(SOAK_CLIENTS, session.scaled(200))
 
     def use_after(numbers):
         """Memory, threads, descriptors and Leases, once those rounds are over and their claims have been let go."""

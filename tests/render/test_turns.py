@@ -137,15 +137,18 @@ def test_a_paused_tool_and_its_children_die_with_a_webhook_that_is_killed(tmp_pa
 import pathlib
 from tests.render.test_turns import NOISY, Scheduler, live
 scheduler = Scheduler(pathlib.Path({str(tmp_path)!r}))
-scheduler.start(NOISY, live(), lambda: scheduler.run("tool", "sleep 300 & echo $! > child.pid; kill -STOP 0")).result()
+# The scheduler marks a tool for the kernel once it has taken charge of it.
+marked = "until grep -q 1000 /proc/$$/oom_score_adj; do sleep 0.05; done"
+script = marked + "; sleep 300 & echo $! > child.pid; kill -STOP 0"
+scheduler.start(NOISY, live(), lambda: scheduler.run("tool", script)).result()
 """
     watcher = Scheduler(tmp_path)
     with subprocess.Popen([sys.executable, "-c", code], cwd=PROJECT) as webhook:
-        wait_for(lambda: watcher.paused("child"))
-        tools = [psutil.Process(pid) for pid in watcher.started()]
-        # It is tied just before it is marked for the kernel.
-        wait_for(lambda: any(Path(f"/proc/{tool.pid}/oom_score_adj").read_text() == "1000\n" for tool in tools))
-        webhook.kill()
+        try:
+            wait_for(lambda: watcher.paused("child"))
+            tools = [psutil.Process(pid) for pid in watcher.started()]
+        finally:
+            webhook.kill()
     assert len(tools) == 2
     wait_for(lambda: all(not tool.is_running() or tool.status() == psutil.STATUS_ZOMBIE for tool in tools))
 
