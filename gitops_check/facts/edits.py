@@ -5,6 +5,7 @@ import functools
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from gitops_check.base.text import as_text
@@ -56,17 +57,18 @@ def edited_files(old: Sequence[Rendered], new: Sequence[Rendered]) -> list[Edite
     found: dict[EditedFile, None] = {}
     for folder in before.keys() & after.keys():
         if before[folder] is not after[folder] and (changed := changed_paths(before[folder], after[folder])):
-            paths = (path for rendered in (*new, *old) for path in _paths_read(rendered, folder) if path in changed)
+            paths = (path for rendered in (*new, *old) for path in paths_read(rendered, folder) if path in changed)
             found |= dict.fromkeys(EditedFile(path, before[folder], after[folder]) for path in paths)
     return list(found)
 
 
-def _local_trees(renders: Sequence[Rendered]) -> dict[object, Tree]:
+def _local_trees(renders: Sequence[Rendered]) -> dict[Path, Tree]:
     trees = (tree for rendered in renders for tree in (rendered.tree, *(file.tree for file in rendered.value_files)))
     return {tree.local: tree for tree in trees if tree and tree.local}
 
 
-def _paths_read(rendered: Rendered, folder: object) -> Iterator[str]:
+def paths_read(rendered: Rendered, folder: Path | None) -> Iterator[str]:
+    """Those in the checkout in that folder."""
     yield from (file.path for file in reversed(rendered.value_files) if file.tree.local == folder)
     if (tree := rendered.tree) and tree.local == folder:
         own = posixpath.normpath(f"/{rendered.source.path}").lstrip("/")

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from gitops_check_plugin.workspace.only_changed.changed_files import ChangedFiles
 from tests.changes.support import CASCADES, PRUNES, claim, definition, deployment, parent, widget
 from tests.lab.objects import config_map, dump, merged, namespace, project
 from tests.plugin.support import BAD_LABEL, CHART, URL, app, workloads
@@ -90,6 +91,13 @@ def comparable(outcome):
     return outcome.status, outcome.json["findings"], changes
 
 
+def with_no_shortcut(check, *words):
+    """Every root is checked whole, on both sides."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ChangedFiles, "may_reach_everything", lambda self: True)
+        return check(*words)
+
+
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("renders")
@@ -108,7 +116,7 @@ def test_it_reports_what_a_full_comparison_reports(repo, check, cache, seed):
     repo.commit(files)
     repo.write({name: text for name, text in after.items() if text is not None or name in files})
     words = ["--base", "main", "--cache-dir", cache, *chance.choice([[], ["root.yaml"]])]
-    assert comparable(check(*words, "--only-changed")) == comparable(check(*words))
+    assert comparable(check(*words, "--only-changed")) == comparable(with_no_shortcut(check, *words))
 
 
 def rendered(outcome):
@@ -193,7 +201,7 @@ def test_one_environments_values_reach_the_others_only_through_files(repo, check
     repo.commit(environments(dump(config_map("web", data={"a": value}))))
     repo.write({edit: "name: prod\n"})
     quick, full = check("--base", "main", "--only-changed"), check("--base", "main")
-    assert comparable(quick) == comparable(full)
+    assert comparable(quick) == comparable(full) == comparable(with_no_shortcut(check, "--base", "main"))
     assert (rendered(quick), full.json["changes"]["affected"]) == (names, ["argocd/web"])
     assert len(full.json["changes"]["modified"]) == modified
 

@@ -1,5 +1,6 @@
 """A chart's files, and what `helm dependency build` would add to them."""
 
+import functools
 import hashlib
 import json
 import posixpath
@@ -194,13 +195,19 @@ class Chart:
 
     def _place(self, index: int) -> tuple[str, int | None]:
         file = self._files[self._declaration]
-        spot = locate(decode(self._job.tree.read(file)), ("dependencies", index))
-        return file, spot.line if spot else None
+        return file, _line_of_dependency(self._job.tree.read(file), index)
 
     def _fail(self, reason: Reason, index: int, message: str, hint: str | None, *, certain: bool = True) -> Failure:
         file, line = self._place(index)
         facts = (text_at(self._wanted, index, "name"),)
         return reason.failure(message, hint, facts=facts, certain=certain, file=file, line=line)
+
+
+@functools.lru_cache(maxsize=64)
+def _line_of_dependency(declaration: bytes, index: int) -> int | None:
+    """Cached, because one that cannot be fetched fails each of the chart's Applications."""
+    spot = locate(decode(declaration), ("dependencies", index))
+    return spot.line if spot else None
 
 
 def _packer(tree: Tree, folder: str, packaged: bool) -> Callable[[], bytes]:

@@ -11,7 +11,7 @@ from gitops_check.sources.tree import Tree
 OTHER_VALUES = re.compile(r"values[-_.][^/]+\.ya?ml")
 # Templates and values are the only text that Helm runs.
 MAY_HOLD_ACTIONS = re.compile(r"(^|/)templates/|(^|/)values\.yaml$")
-FILES = re.compile(r"\bFiles\b")
+FILES = re.compile(r"Files\b(?<!\wFiles)")
 
 _by_folder = Recent[tuple[bool]](10_000)
 

@@ -53,7 +53,7 @@ class Workspace:
         self.url = next(iter(self.checkout.remote_urls), _NO_REMOTE)
         # For --only-changed: given a root's entry points, what says whether one of its Applications is skipped.
         self.skips_in: Callable[[Sequence[Entry]], Callable[[Application], bool]] | None = None
-        # And, at the base: a root's result in the working tree, if it must be the same.
+        # At the base: a root's result in the working tree, if it must be the same.
         self.unchanged_result: Callable[[Root], Result | None] = lambda root: None
         self._cache = Cache(_cache_folder(options.cache_dir))
         if options.run_plugins:

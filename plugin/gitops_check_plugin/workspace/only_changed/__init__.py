@@ -1,1 +1,1 @@
-"""For --only-changed: works out from the changed files, with no render, what need not be checked."""
+"""Works out from the changed files what a comparison need not check, above all for --only-changed."""

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from gitops_check.argocd.application import Application, Source
 from gitops_check.check.config_file import FILE_NAME
 from gitops_check.check.inputs import Entry, FileEntry, ToolEntry
-from gitops_check.facts.edits import changed_paths
+from gitops_check.facts.edits import changed_paths, paths_read
 from gitops_check.facts.files import read, shown
 from gitops_check.manifests.shapes import list_at, map_at, text_at, texts_at
 from gitops_check.render.helm.other_values import is_other_values
+from gitops_check.render.result import Rendered
 from gitops_check_plugin.roots.files import KUSTOMIZATIONS
 from gitops_check_plugin.roots.names import above, within
 from gitops_check_plugin.workspace.checkouts import clean
@@ -71,6 +72,9 @@ class ChangedFiles:
         if key not in self._reach:
             self._reach[key] = [self._of_source(source, application) for source in application.sources]
         return self._reach[key]
+
+    def were_read_by(self, rendered: Rendered) -> bool:
+        return not self._paths.isdisjoint(paths_read(rendered, self._trees[1].local))
 
     def edits_entry(self, entry: ToolEntry) -> bool:
         if entry.options or entry.tree is not self._trees[1]:

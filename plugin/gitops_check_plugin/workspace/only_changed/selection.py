@@ -4,23 +4,20 @@ One is skipped if the change edits none of its files, and if it cannot declare A
 The engine's comparison then names the skipped ones that matter after all, and those are added until none is left.
 """
 
-import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gitops_check.argocd.application import Application
-from gitops_check.check.inputs import Entry, FileEntry, Root, ToolEntry
-from gitops_check.check.result import Result
+from gitops_check.check.inputs import Entry, FileEntry, ToolEntry
 from gitops_check.manifests.shapes import text_at
 from gitops_check_plugin.workspace.only_changed.changed_files import ChangedFiles
-from gitops_check_plugin.workspace.workspace import Workspace
 
 
 class Selection:
     """What is rendered in each root. It is the same on both sides of the change, and it only grows."""
 
-    def __init__(self, workspace: Workspace, changed: ChangedFiles) -> None:
-        self._workspace, self._changed = workspace, changed
+    def __init__(self, changed: ChangedFiles) -> None:
+        self._changed = changed
         # By entry point: the ids of the Applications that are rendered whatever their files.
         self._wanted: dict[object, frozenset[str]] = {}
         self._trusts_remote_parts = True
@@ -42,28 +39,6 @@ class Selection:
             self._trusts_remote_parts = False
             return True
         return False
-
-    def unchanged_result(self, root: Root) -> Result | None:
-        """For a root of the base: its result in the working tree, if the change edits nothing that it reads."""
-        workspace = self._workspace
-        # With a cluster, a check also renders the stored Applications that may own the same objects.
-        if workspace.instance.stored or self._changed.may_name_projects or not root.tree:
-            return None
-        tree = workspace.checkout.tree
-        entries = tuple(
-            replace(entry, tree=tree) if isinstance(entry, ToolEntry) and entry.tree is root.tree else entry
-            for entry in root.entries
-        )
-        if not (result := workspace.result_of(replace(root, entries=entries, tree=tree))):
-            return None
-        sources = (reach for checked in result.applications for reach in self._changed.of_sources(checked.application))
-        is_edited = (
-            any(reach.is_edited for reach in sources)
-            or any(self._changed.edits_entry(entry) for entry in entries if isinstance(entry, ToolEntry))
-            # A Git generator reads the repository, and so does the search for a set's unknown rows.
-            or any(not found.complete or '"git"' in json.dumps(found.origin.manifest.body) for found in result.sets)
-        )
-        return None if is_edited else result
 
 
 @dataclass(frozen=True)
