@@ -119,9 +119,12 @@ def commands_in(script: Script) -> Iterator[Command]:
             yield from commands_in((*command.condition, *command.chosen, *command.otherwise))
             continue
         yield command
-        for part in (part for word in command.words for part in word):
+        parts = [part for word in (*command.words, *(target for _, target in command.redirects)) for part in word]
+        for part in parts:
             if isinstance(part, Substitution):
                 yield from commands_in(part.script)
+            elif isinstance(part, Variable):
+                parts += part.word
 
 
 class _Parser:

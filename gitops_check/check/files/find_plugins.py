@@ -63,7 +63,7 @@ def _may_need_plugin(source: SourceRender) -> bool:
 def _rendered_mounts(renders: Iterable[Rendered], instance: Instance) -> frozenset[Mount] | None:
     """Those of the cluster's repo-server and of any that is rendered. None if neither was seen."""
     mounts = instance.plugin_mounts
-    for manifest in (manifest for rendered in renders for manifest in rendered.manifests):
+    for manifest in (manifest for rendered in renders for manifest in rendered.manifests or rendered.guessed):
         if is_repo_server(manifest.body) and manifest.namespace in ("", instance.namespace):
             with contextlib.suppress(Failure):
                 mounts = mounts_in(manifest.whole()).union(mounts or ())

@@ -23,6 +23,8 @@ class Candidates:
     """The plugins that may take a source, in the order in which Argo CD asks them."""
 
     plugins: list[Plugin] = field(default_factory=list)
+    # Those of them whose find command could not be followed.
+    undecided: list[Plugin] = field(default_factory=list)
     # The last of them takes it if no earlier one does.
     closed: bool = False
     # Why it is not known which of them it is.
@@ -33,7 +35,7 @@ def named_candidates(job: Job, name: str) -> Candidates:
     """Several, if the files define the plugin in several ways. Raises Failure if there is none."""
     defined = [plugin for plugin in job.target.plugins if plugin.name == name]
     if not defined or defined[0].evidence == Evidence.NOT_MOUNTED:
-        raise _not_defined(job, name, mounted=not defined)
+        raise _not_defined(job, name, lacks_sidecar=bool(defined))
     # A rule that cannot be decided is taken to match, since the source fails anyway if it does not.
     plugins = [plugin for plugin in defined if not plugin.has_discovery or _matches(job, plugin) is not False]
     if not plugins:
@@ -43,7 +45,7 @@ def named_candidates(job: Job, name: str) -> Candidates:
         hint = "Argo CD applies a plugin's discover rule even when the source names it; fix the path or the rule"
         raise Reason.PLUGIN_REFUSES.failure(message, hint, facts=(name,), field=("plugin", "name"))
     cause = f'the plugin "{name}" is defined in {len(defined)} ways'
-    return Candidates(plugins, True, _doubt(cause, f"to say which one Argo CD runs, {LIST_IT}", name))
+    return Candidates(plugins, closed=True, doubt=_doubt(cause, f"to say which one Argo CD runs, {LIST_IT}", name))
 
 
 def discovered_candidates(job: Job, weakest: Evidence) -> Candidates:
@@ -54,7 +56,8 @@ def discovered_candidates(job: Job, weakest: Evidence) -> Candidates:
         found.plugins.append(plugin)
         if isinstance(matches, str):
             cause = f'the plugin "{plugin.name}" may take this source: its find command {matches}'
-            hint = "pass --run-plugins, or give the plugin a discover.fileName or a find.glob"
+            hint = "pass --run-plugins; or use discover.fileName, in the plugin or in a copy of it listed under plugins"
+            found.undecided.append(plugin)
             found.doubt = found.doubt or _doubt(cause, hint, plugin.name)
         elif plugin.surely_runs and sum(other.name == plugin.name for other in job.target.plugins) == 1:
             found.closed = True
@@ -91,14 +94,14 @@ def _matches(job: Job, plugin: Plugin) -> bool | str:
         return False if failure.certain else "looks at files that could not be read"
 
 
-def _not_defined(job: Job, name: str, *, mounted: bool) -> Failure:
+def _not_defined(job: Job, name: str, *, lacks_sidecar: bool) -> Failure:
     cause = f'no definition of the plugin "{name}" was found'
     names = [plugin.name for plugin in job.target.plugins]
     versioned = [
         f'write "{known}": its version is part of its name' for known in names if known.startswith(f"{name}-v")
     ]
     hint = "".join(versioned[:1]) or did_you_mean(name, names) or LIST_IT
-    if not mounted:
+    if lacks_sidecar:
         cause = f'no sidecar of the repo-server mounts the definition of the plugin "{name}"'
         hint = f"add the sidecar or, if one has the plugin in its image, {LIST_IT}"
     message = f"the source was not rendered: {cause}"

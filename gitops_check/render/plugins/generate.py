@@ -25,6 +25,7 @@ from gitops_check.render.plugins.variables import variables_of
 from gitops_check.render.reasons import Reason
 
 Render = Callable[[Job], tuple[Manifest, ...]]
+_NOT_ITS_KIND = (Reason.CHART_MISSING, Reason.KUSTOMIZATION_MISSING)
 
 
 class _Attempt(NamedTuple):
@@ -55,7 +56,12 @@ def render_plugin(job: Job) -> tuple[Manifest, ...]:
 def render_discovered(job: Job, built_in: Render) -> tuple[Manifest, ...]:
     """For a source that names no tool. `built_in` renders it if no plugin's discovery rule matches."""
     candidates = discovered_candidates(job, Evidence.DEPLOYED)
-    attempts = _attempts(job, candidates.plugins)
+    # Whatever a find command tests, it is there to keep a Helm plugin from a folder with no chart.
+    attempts = [
+        attempt
+        for plugin, attempt in zip(candidates.plugins, _attempts(job, candidates.plugins), strict=True)
+        if not (plugin in candidates.undecided and attempt.failure and attempt.failure.reason in _NOT_ITS_KIND)
+    ]
     if not candidates.closed:
         attempts.append(_attempt(job, built_in))
         # A definition that nothing is known to deploy is reason enough to doubt a failure, but not a success.
@@ -84,16 +90,17 @@ def _settle(job: Job, candidates: Candidates, attempts: list[_Attempt]) -> tuple
     chosen = next((attempt for attempt in possible if not attempt.failure), possible[0])
     for learnt in fields(Learnt):
         setattr(job.learnt, learnt.name, getattr(chosen.learnt, learnt.name))
-    if all(attempt.failure for attempt in possible):
-        raise chosen.failure or AssertionError
-    # The likeliest way fails, and whether the source is sound depends on another being the real one.
-    doubted_failure = attempts[0].failure if attempts[0].surely_fails and candidates.plugins else None
-    if (doubt := candidates.doubt) and (doubted_failure or any(other.objects != chosen.objects for other in possible)):
-        job.learnt.tool, job.learnt.guessed = "plugin", chosen.manifests
-        if doubted_failure:
-            raise replace(doubted_failure, message=f"{doubted_failure} ({doubt})", hint=doubt.hint, certain=False)
-        raise replace(doubt, message=f"the source was not rendered: {doubt}")
-    return chosen.manifests
+    doubt, likeliest = candidates.doubt, attempts[0]
+    if doubt and likeliest.failure and likeliest.surely_fails and not chosen.surely_fails:
+        doubt = replace(likeliest.failure, message=f"{likeliest.failure} ({doubt})", hint=doubt.hint, certain=False)
+    elif chosen.failure:
+        raise chosen.failure
+    elif doubt and any(other.objects != chosen.objects for other in possible):
+        doubt = replace(doubt, message=f"the source was not rendered: {doubt}")
+    else:
+        return chosen.manifests
+    job.learnt.tool, job.learnt.guessed = "plugin", chosen.manifests
+    raise doubt
 
 
 def _generate(plugin: Plugin, job: Job) -> tuple[Manifest, ...]:
@@ -109,6 +116,10 @@ def _generate(plugin: Plugin, job: Job) -> tuple[Manifest, ...]:
             return render_all(job, ended.output)
         except NotUnderstood as problem:
             return _run_or_give_up(job, plugin, problem)
+        except Failure as failure:
+            if failure.reason != Reason.KUSTOMIZE_PLUGIN or job.target.may_run is None:
+                raise
+            return _run_or_give_up(job, plugin, NotUnderstood("needs a Kustomize plugin"))
     except Failure as failure:
         # The fields of the source that stood in for the plugin's command are not the Application's.
         message = f'with the plugin "{plugin.name}", {failure}' if failure.certain else failure.message

@@ -50,7 +50,7 @@ RENDER_FAILED = Rule(
     "error",
     "A source or an ApplicationSet does not render.",
     "Helm, Kustomize, Jsonnet or a template fails, a manifest is not valid YAML, or an object has no usable name. A "
-    "missing tool, a plugin and a generator that needs an outside service are unverified.",
+    "missing tool, a plugin that runs its own code and a generator that needs an outside service are unverified.",
     "Fix the file that the finding names.",
 )
 KUSTOMIZE_URL_LEGACY = Rule(

@@ -1,5 +1,6 @@
 """Reads the plugins' definitions that the configuration lists, and decides whose commands --run-plugins may run."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -46,11 +47,13 @@ def trusted_at(base: Tree, top: Path, options: Options, config: Config, instance
 
 
 def as_defined_at(base: Tree, top: Path, config: Config) -> Config:
-    """The configuration with its plugins as that revision has them. A file that it lacks is read as it is now."""
+    """The configuration with its plugins as that revision has them."""
     plugins: list[Plugin] = []
     for name in config.plugins:
-        earlier = configured_plugins(read(base, Path(name).as_posix()))
-        plugins += earlier or _from_disk([name], top)
+        if _is_inside(path := top / Path(name).expanduser(), top):
+            plugins += configured_plugins(read(base, Path(os.path.relpath(path, top)).as_posix()))
+        else:
+            plugins += _from_disk([name], top)
     return replace(config, plugin_definitions=tuple(plugins))
 
 
@@ -60,4 +63,4 @@ def _from_disk(names: Iterable[str], top: Path) -> list[Plugin]:
 
 def _is_inside(path: Path, top: Path) -> bool:
     """By its name or through a symlink."""
-    return path.absolute().is_relative_to(top) or path.resolve().is_relative_to(top.resolve())
+    return Path(os.path.abspath(path)).is_relative_to(top) or path.resolve().is_relative_to(top.resolve())
