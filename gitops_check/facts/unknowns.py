@@ -140,5 +140,5 @@ class Unknowns:
         for source in self.unrendered:
             if source.may_define(topic, name):
                 text = f"{source.title} did not render and may define it"
-                return Doubt(f"unrendered {source.id}", text, "follow the finding about that source")
+                return Doubt(f"unrendered {source.id}", text, f"let {source.title} render, as its own finding says")
         return None

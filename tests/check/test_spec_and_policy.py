@@ -123,3 +123,10 @@ def test_one_cause_of_doubt_is_reported_once_with_a_count(report):
 def test_a_mistake_in_the_configuration_stops_the_run(report, config, says):
     outcome = report(app("web"), config=config)
     assert outcome.status == 2 and says in outcome.err
+
+
+def test_what_is_past_one_of_our_limits_still_has_a_remedy(deploy, monkeypatch):
+    monkeypatch.setattr("gitops_check.base.limits.GENERATIONS", 0)
+    (finding,) = deploy(config_map("web"))["findings"]
+    assert finding["severity"] == "unverified"
+    assert "argocd app manifests" in finding["hint"]

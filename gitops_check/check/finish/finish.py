@@ -21,6 +21,8 @@ from gitops_check.facts.owners import Owners
 from gitops_check.render.result import Rendered
 from gitops_check.rules.fault import Fault
 
+# The remedy for whatever is unverified and has no better one, such as a source that is past one of our limits.
+_ASK_ARGO_CD = "see whether Argo CD itself renders it, with: argocd app manifests NAME"
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "unverified", "pass")
 
 
@@ -98,7 +100,7 @@ class Finisher:
             fault.rule,
             fault.severity,
             f"{about.kind} {about.selectable.id.partition('/')[2]}: " * named + fault.message,
-            fault.hint,
+            fault.hint or (_ASK_ARGO_CD if fault.severity == "unverified" else None),
             root=self.root,
             application=about.selectable.id or None,
             field=dotted(fault.path) or None,
