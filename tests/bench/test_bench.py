@@ -23,4 +23,4 @@ def test_a_figure_is_judged_against_its_target(figure, cells):
 @pytest.mark.argocd
 def test_every_row_of_the_benchmark_runs():
     output = run(sys.executable, "-m", "bench", "--scale=0.01", "--rounds=1", cwd=PROJECT, timeout=900).stdout
-    assert output.count("| met |") + output.count("| **missed** |") == 25
+    assert output.count("| met |") + output.count("| **missed** |") == 28
