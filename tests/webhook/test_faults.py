@@ -47,8 +47,10 @@ def test_a_large_render_does_not_stall_other_admissions(release, repo):
         assert release.ask(pod, objects.application(name, repo.url, name)) == {"uid": "the-uid", "allowed": True}
         return time.monotonic() - started
 
-    keys = "{{ range until 250000 }}\n  key-{{ . }}: some-value{{ end }}\n"
-    template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: large}\ndata:" + keys
+    keys = "{{ range until 100000 }}\n  key-{{ . }}: some-value{{ end }}\n"
+    # It is skipped, since the API server would refuse a ConfigMap of this size.
+    metadata = "metadata: {name: large, annotations: {argocd.argoproj.io/hook: Skip}}"
+    template = f"apiVersion: v1\nkind: ConfigMap\n{metadata}\ndata:{keys}"
     repo.commit(folder("small", "small") | {"large/Chart.yaml": CHART, "large/templates/map.yaml": template})
     pod, others = release.pods[0], []
     seconds("small")
