@@ -153,15 +153,16 @@ def _with_field_renamed(value: Any, path: FieldPath, name: str) -> Any:
 
 
 def _mark_string_maps(problems: list[Problem], body: Json) -> Iterator[Problem]:
+    """Marks what the label rules report as an error, so that it is not reported twice."""
     maps = {found.path for found in string_maps(body)}
+    built_in = is_builtin_group(text_at(body, "apiVersion").rpartition("/")[0])
     for problem in problems:
+        path = problem.path
+        # Inside a custom resource they know nothing of the schema, and refuse only an entry of the wrong type.
+        known = built_in or path[:1] == ("metadata",)
         if problem.reason is Reason.WRONG_TYPE:
-            in_map = problem.path in maps or problem.path[:-1] in maps
+            in_map = known if path in maps else path[:-1] in maps and dig(body, *path) is not None
         else:
-            # The label rules judge the keys and values of maps, but only the types in a match expression.
-            in_map = problem.reason is Reason.BAD_LABEL and problem.path[:-1] in maps and type(problem.path[-1]) is str
-            # Nor can they know that a custom resource's template is an embedded object, which is held to the same.
-            in_map &= problem.path[:1] == ("metadata",) or is_builtin_group(
-                text_at(body, "apiVersion").rpartition("/")[0]
-            )
+            # In a match expression they judge only the types.
+            in_map = known and problem.reason is Reason.BAD_LABEL and path[:-1] in maps and type(path[-1]) is str
         yield replace(problem, in_string_map=True) if in_map else problem

@@ -164,6 +164,13 @@ def test_a_rule_fails_on_a_field_that_is_not_set(rule, hints):
     assert [problem.hint for problem in custom_problems(schema, {}, Mode.CLIENT_SIDE)] == hints
 
 
+@pytest.mark.parametrize(("value", "left_to_the_label_rules"), [(1, True), (None, False)])
+def test_a_null_in_a_custom_resource_s_selector_is_not_left_to_the_label_rules(value, left_to_the_label_rules):
+    schema = {"properties": {"matchLabels": {"type": "object", "additionalProperties": {"type": "string"}}}}
+    [problem] = custom_problems(schema, {"matchLabels": {"app": value}}, Mode.SERVER_SIDE)
+    assert problem.in_string_map is left_to_the_label_rules
+
+
 def test_several_mistakes_at_once_raise_nothing():
     random, bodies = Random(1), list(SOUND.values())
     for _ in range(3):

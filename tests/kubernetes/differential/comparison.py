@@ -34,6 +34,11 @@ def read_objects(*paths):
                 yield body | {"metadata": metadata}
 
 
+def _stops_argo_cd(body):
+    """Its tracking fails on a null annotation, before the API server is asked."""
+    return None in map_at(body, "metadata", "annotations").values()
+
+
 @dataclass
 class Tally:
     sent: int = 0
@@ -93,7 +98,7 @@ class Comparison:
         judged = [
             (mutation, mode, refusal)
             for (mutation, mode), refusal in zip(trials, refusals, strict=True)
-            if not any(words in (refusal or "") for words in _CLUSTER_STATE)
+            if not any(words in (refusal or "") for words in _CLUSTER_STATE) and not _stops_argo_cd(mutation.body)
         ]
         found = errors_of([(mutation.body, mode) for mutation, mode, _ in judged], self.crds, self.version)
         tally = Tally(sent=len(judged))
