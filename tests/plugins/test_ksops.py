@@ -85,7 +85,7 @@ def test_it_can_replace_a_secret_and_ask_for_a_hash(build):
         ({"secrets/generator.yaml": generator(files=["secrets/lgoin.yaml"])}, FLAGS, "error", "does not exist"),
         ({"secrets/login.yaml": encrypted().replace("ENC", "")}, FLAGS, "error", "is not encrypted"),
         ({}, "--enable-helm", "error", FLAGS),
-        ({}, "--enable-alpha-plugins", "error", FLAGS),
+        ({}, "--enable-alpha-plugins", "warning", "leaves out"),
         ({"secrets/login.yaml": encrypted(name=HIDDEN)}, FLAGS, "unverified", "has encrypted the kind or the name"),
     ],
 )

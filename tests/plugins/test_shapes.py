@@ -43,6 +43,11 @@ def test_a_value_file_that_plugin_env_names_must_exist(render):
     assert (finding["rule"], finding["hint"]) == ("value-file-missing", 'did you mean "prod.yaml"?')
 
 
+def test_values_may_come_through_a_pipe(render):
+    outcome = render('echo "$ARGOCD_ENV_A" | helm template web . -f -', VALUES_CHART, plugin=environment(A="size: 5"))
+    assert outcome.objects["web"]["data"]["size"] == "5"
+
+
 def test_dependencies_are_fetched_only_if_the_plugin_does_so(render):
     files = {
         "Chart.yaml": CHART + "dependencies: [{name: root, version: 1.0.0, repository: file://../base}]",

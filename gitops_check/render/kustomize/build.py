@@ -83,7 +83,8 @@ class _Build:
                 job.learnt.guessed = _guess(job, closure)
             raise problem
         known = _Known(closure.digest, job.learnt.reads, closure.uses_helm)
-        if not closure.remotes.count:
+        job.learnt.notes += closure.warnings
+        if not closure.remotes.count and not closure.warnings:
             _closures.put(asked, known)
         outcome = job.services.outcomes.get(key := self._key(known), lambda: self._run(closure))
         if outcome.retry == _WHOLE_TREE:

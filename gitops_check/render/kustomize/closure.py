@@ -35,6 +35,7 @@ class Closure:
         self.copy = Copy()
         self.remotes = Remotes(job, self.copy)
         self.problems: list[Failure] = []
+        self.warnings: list[Failure] = []
         # In the source's own tree: every file, and those that are listed as resources.
         self.reads: dict[str, None] = {}
         self.resources: dict[str, None] = {}
@@ -190,8 +191,9 @@ class Closure:
             if kind.endswith("List"):
                 pending += [((*path, "items", index), item) for index, item in enumerate(list_at(value, "items"))]
             elif ksops.is_ksops(value) and len(path) == len(at) + 1:
-                ksops.check_enabled(entry, value, self._options)
-                replacements[path] = self._ksops(value, user, path)
+                skipped = ksops.why_skipped(entry, value, self._options)
+                self.warnings += [skipped] if skipped else []
+                replacements[path] = [] if skipped else self._ksops(value, user, path)
             elif dig(value, "apiVersion") != "builtin" and kind:
                 cause = "Kustomize plugins are not run"
                 problem = f"which needs the plugin {kind}, and {cause}"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from gitops_check.base.cache import digest
-from gitops_check.base.failure import FieldPath
+from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.base.text import as_text
 from gitops_check.kubernetes.placeholders import holds_placeholder
 from gitops_check.manifests.documents import documents
@@ -29,13 +29,17 @@ def is_ksops(configuration: Any) -> bool:
     return text_at(configuration, "apiVersion").startswith("viaduct.ai/") and dig(configuration, "kind") == "ksops"
 
 
-def check_enabled(entry: Entry, configuration: Json, options: BuildOptions) -> None:
-    """Kustomize starts no plugin without these flags."""
+def why_skipped(entry: Entry, configuration: Json, options: BuildOptions) -> Failure | None:
+    """Kustomize fails if plugins are not enabled. If only functions are not, it leaves one out without a word."""
     is_function = _FUNCTION in map_at(configuration, "metadata", "annotations")
-    if not options.plugins or (is_function and not options.functions):
-        flags = "--enable-alpha-plugins --enable-exec" if is_function else "--enable-alpha-plugins"
-        hint = f"add {flags} to kustomize.buildOptions in argocd-cm"
+    flags = "--enable-alpha-plugins --enable-exec" if is_function else "--enable-alpha-plugins"
+    hint = f"add {flags} to kustomize.buildOptions in argocd-cm, or to the plugin's `kustomize build`"
+    if not options.plugins:
         raise entry.fault(Reason.BUILD_OPTIONS, f"a ksops generator, which Kustomize runs only with {flags}", hint)
+    if is_function and not options.functions:
+        problem = "a ksops generator, whose objects Kustomize leaves out when it lacks --enable-exec"
+        return entry.fault(Reason.BUILD_OPTIONS, problem, hint)
+    return None
 
 
 class Generator:

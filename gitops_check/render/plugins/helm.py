@@ -18,6 +18,7 @@ from gitops_check.render.plugins.stand_in import as_source, folder_named, versio
 from gitops_check.render.plugins.steps import Written, text_of
 from gitops_check.render.reasons import Reason
 
+STDIN = "/dev/stdin"
 # Only the first four change what is printed.
 _SWITCHES = (
     "include-crds skip-tests skip-schema-validation dependency-update create-namespace debug skip-crds atomic wait"
@@ -83,10 +84,10 @@ class HelmTemplate:
         files: list[str] = []
         contents: list[bytes] = []
         for name in (name for value in self.flags.all("values") for name in value.split(",")):
-            path = posixpath.normpath(posixpath.join(self.folder.path, name))
+            path = posixpath.normpath(posixpath.join(self.folder.path, STDIN if name == "-" else name))
             if path in self.written:
                 contents.append(text_of(self.written[path]).encode(errors="replace"))
-            elif "://" in name or name == "-":
+            elif "://" in name:
                 raise NotUnderstood("reads values that are not in the repository")
             elif self.folder.resolve(name) is None or not (real := is_file(tree, path)):
                 hint = suggestion(tree, path, tree.entries, self.folder.path) or "add the file"

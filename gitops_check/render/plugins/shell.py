@@ -22,7 +22,7 @@ from gitops_check.argocd.plugins.script import (
 from gitops_check.render.directory import read_text
 from gitops_check.render.plugins import filters
 from gitops_check.render.plugins.files import Folder, Printed
-from gitops_check.render.plugins.helm import HelmTemplate
+from gitops_check.render.plugins.helm import STDIN, HelmTemplate
 from gitops_check.render.plugins.kustomize import KustomizeBuild
 from gitops_check.render.plugins.stand_in import folder_named
 from gitops_check.render.plugins.steps import Step, Stream, text_of
@@ -151,7 +151,8 @@ class _Shell:
             case ["kustomize", "build", *words] | ["kubectl", "kustomize", *words]:
                 return Ended((Step(KustomizeBuild.of(words, folder, sidecar.written)),))
             case ["helm", "template", *words]:
-                return Ended((Step(HelmTemplate.of(words, folder, sidecar.written, sidecar.dependencies)),))
+                written = {**sidecar.written, STDIN: stdin}
+                return Ended((Step(HelmTemplate.of(words, folder, written, sidecar.dependencies)),))
             case ["helm", "dependency" | "dependencies" | "dep", "build" | "update" | "up" as verb, *_]:
                 sidecar.dependencies = "build" if verb == "build" else "update"
             case ["argocd-vault-plugin", "generate", *words]:
