@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from tests.admission.support import CHART, plugin, rules
-from tests.lab.objects import application, config_map, dump, project
+from tests.lab.objects import application, config_map, dump, namespace, project
 from tests.lab.servers import HelmRepository
 
 pytestmark = pytest.mark.usefixtures("webhook")
@@ -96,6 +96,11 @@ def shop(git_daemon):
     repo.commit({"README.md": "Nothing yet.\n"}, branch="staging")
     repo.commit(FILES)
     return repo
+
+
+@pytest.fixture(autouse=True)
+def _destination_exists(kube, name):
+    kube.apply(namespace(name))
 
 
 def make(name, shop, fields):
