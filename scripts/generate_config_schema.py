@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from gitops_check.argocd.settings import KEY_PREFIXES, KEYS
-from gitops_check.check.config_file import CHOICES, FILE_NAME, SCHEMA
+from gitops_check.check.config_file import FILE_NAME
+from gitops_check.check.config_schema import CHOICES, SCHEMA
 from gitops_check.manifests.shapes import Json
 from gitops_check.rules.catalogue import RULES
 
@@ -53,7 +54,7 @@ def _translated(schema: Any, path: tuple[str, ...], *, optional: bool = True) ->
 
 
 def _limits(path: tuple[str, ...], *, is_number: bool) -> Json:
-    """What config_file.py checks beyond the shape."""
+    """What config_schema.py checks beyond the shape."""
     if path in CHOICES:
         # The list is what an editor offers, and the pattern lets any letter case pass.
         return _one_of(CHOICES[path], f"^({'|'.join(map(_in_any_case, CHOICES[path]))})$")

@@ -56,11 +56,11 @@ def _merge(value: Any, patch: Any) -> Any:
     if not isinstance(patch, dict):
         return patch
     merged = dict(value) if isinstance(value, dict) else {}
-    for key, each in patch.items():
-        if each is None:
+    for key, value in patch.items():
+        if value is None:
             merged.pop(key, None)
         else:
-            merged[key] = _merge(merged.get(key), each)
+            merged[key] = _merge(merged.get(key), value)
     return merged
 
 
@@ -72,7 +72,7 @@ def detect(job: Job) -> Tool:
         return "plugin"
     names = job.tree.folders[job.folder]
     found: dict[Tool, bool] = {
-        "kustomize": any(each in names for each in KUSTOMIZATIONS),
+        "kustomize": any(name in names for name in KUSTOMIZATIONS),
         "helm": any(name.endswith("Chart.yaml") for name in names),
     }
     for tool, present in found.items():

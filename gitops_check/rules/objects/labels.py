@@ -9,19 +9,16 @@ from typing import Any
 
 from gitops_check.argocd.resources import Resource
 from gitops_check.argocd.sync_options import created_namespace
-from gitops_check.base.failure import FieldPath, dotted
+from gitops_check.base.failure import dotted
 from gitops_check.base.findings import Severity
-from gitops_check.facts.chart_values import ChartValue, chart_values, scalars
 from gitops_check.facts.context import Context
 from gitops_check.facts.declaration import Declaration
-from gitops_check.facts.files import parsed, per_content
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.kubernetes.placeholders import holds_placeholder
 from gitops_check.kubernetes.served import is_builtin_group
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.scalars import type_name
 from gitops_check.manifests.string_maps import Role, StringMap, string_maps
-from gitops_check.render.result import Rendered
 from gitops_check.rules.fault import Fault, InObject, WrongValue
 from gitops_check.rules.rule import Rule
 from gitops_check.rules.stages import DECLARATION, OBJECTS
@@ -125,16 +122,6 @@ def check_tracking_label(declaration: Declaration, context: Context) -> Iterator
         message = f"the name has {len(name)} characters, too many for the tracking label {settings.instance_label}"
         hint = "shorten it to 63, or track by annotation"
         yield LABEL_INVALID.fault(message, hint, path=("metadata", "name"), subject=name)
-
-
-@OBJECTS.check
-def check_values_of_unrendered_charts(rendered: RenderedApplication, context: Context) -> Iterator[Fault]:
-    """Where a chart is out of reach, a value that looks like a label or an annotation is all there is to go on."""
-    for source in rendered.renders:
-        if source.failure and not source.failure.certain and _may_have_suspects(source):
-            for given in chart_values(source):
-                if _is_users_own(given, source) and (fault := _suspect(given)):
-                    yield fault
 
 
 def _in_resource(resource: Resource, found: StringMap, rendered: RenderedApplication, tracking: str) -> Iterator[Fault]:
@@ -243,39 +230,3 @@ def _acceptable(role: Role, name: str, value: str) -> bool:
     if slash and not (len(prefix) <= 253 and _PREFIX.fullmatch(prefix)):
         return False
     return bool(_WORD.fullmatch(word) and (not value or _WORD.fullmatch(value)))
-
-
-def _may_have_suspects(source: Rendered) -> bool:
-    """Finding the place of every value is slow, and few sources need it."""
-    files = (_file_has_suspects(file.tree, file.path) for file in source.value_files)
-    return any(files) or any(map(_suspect, chart_values(replace(source, value_files=()))))
-
-
-@per_content
-def _file_has_suspects(data: bytes) -> bool:
-    documents = parsed(data).values()
-    return any(_suspect(ChartValue(*scalar)) for document in documents for scalar in scalars(document.value))
-
-
-def _is_users_own(given: ChartValue, source: Rendered) -> bool:
-    """The defaults of a published chart are its maker's affair."""
-    file = given.file
-    return not file or bool(file.tree.local) or file.tree is not source.tree or not source.source.chart
-
-
-def _suspect(given: ChartValue) -> Fault | None:
-    path: FieldPath = given.path
-    value, parent = given.value, str(path[-2]).lower() if len(path) > 1 else ""
-    if not isinstance(value, int | float) or not parent.endswith(("labels", "annotations")) or path[-1] == "enabled":
-        return None
-    spelling = (given.spot.text or "") if given.spot else str(value).lower()
-    message = f"the chart's value {dotted(path)} is the {type_name(value)} {spelling}"
-    message += ", which fails unless the chart quotes it"
-    return (LABEL_NOT_STRING if parent.endswith("labels") else ANNOTATION_NOT_STRING).fault(
-        message,
-        f'write {path[-1]}: "{spelling}"',
-        "warning",
-        subject=f"{dotted(path)}={spelling}",
-        blame=given,
-        wrong_value=WrongValue(value, lambda _: message),
-    )

@@ -20,6 +20,8 @@ _PAGE = 250
 
 
 class Sink(Protocol):
+    """Is told of each object that is stored or removed."""
+
     def put(self, obj: Json, /) -> None: ...
 
     def remove(self, obj: Json, /) -> None:
@@ -27,6 +29,8 @@ class Sink(Protocol):
 
 
 class Watch:
+    """Follows a collection in a thread of its own, and says when what it has may be out of date."""
+
     def __init__(self, api: Api, path: str, sink: Sink, params: Params | None = None) -> None:
         self.synced = threading.Event()
         self.resource = path.rpartition("/")[2]

@@ -55,6 +55,8 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
 
 
 class Server(BaseApplication):  # type: ignore[misc]
+    """gunicorn with one worker process, since all of a replica's threads share its caches."""
+
     def __init__(self, listen: str, drain_seconds: float, build: Callable[[threading.Event], Replica]) -> None:
         self.drain_seconds = drain_seconds
         self.draining = threading.Event()
