@@ -1,9 +1,9 @@
 # Needs only Python 3.11 or later, git and make. Everything else is installed into .venv and .tools.
 PYTHON ?= python3
 BIN := .venv/bin
-# By file, because the tests of a file share one cluster. A shell's background job ignores Ctrl-C, and so would
-# the programs that the tests interrupt.
-PYTEST := env --default-signal=INT $(BIN)/pytest --numprocesses 2 --dist loadfile
+# By file, because the tests of a file share one cluster. Three workers keep two cores busy, since many tests wait for
+# a server. A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+PYTEST := env --default-signal=INT $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 VERSION = $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' gitops_check/__init__.py)
 IMAGE ?= gitops-check:$(VERSION)

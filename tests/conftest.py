@@ -24,6 +24,18 @@ def pytest_collection_modifyitems(items):
             item.add_marker("cluster")
         if "argocd" in item.fixturenames:
             item.add_marker("argocd")
+    _put_slow_files_first(items)
+
+
+def _put_slow_files_first(items):
+    """A worker takes one file at a time, and a slow file that came last would leave the others idle."""
+    ranks = {}
+    for item in items:
+        rank = next(
+            (rank for rank, name in enumerate(("argocd", "cluster", "slow")) if item.get_closest_marker(name)), 3
+        )
+        ranks[item.path] = min(rank, ranks.get(item.path, rank))
+    items.sort(key=lambda item: ranks[item.path])
 
 
 @pytest.fixture(autouse=True)
