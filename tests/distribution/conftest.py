@@ -55,6 +55,7 @@ def env(libraries, tmp_path):
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "PIP_NO_INDEX": "1",
+        "PIP_COMPILE": "0",  # most of an install's time, for modules that are mostly never imported
         "PIP_NO_BUILD_ISOLATION": "0",  # pip reads this one backwards
         "VIRTUALENV_NO_PERIODIC_UPDATE": "1",
     }
