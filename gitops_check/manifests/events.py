@@ -33,7 +33,7 @@ class YamlError(Exception):
 def events(text: str, first_line: int = 1) -> Iterator[Any]:
     """The events of the nodes of the first document."""
     text = text.removeprefix("\ufeff")
-    slashes, done, mended = "\\/" in text, 0, 0
+    slashes, done, repairs = "\\/" in text, 0, 0
     while True:
         try:
             parser = _Parser(text)
@@ -43,15 +43,15 @@ def events(text: str, first_line: int = 1) -> Iterator[Any]:
             for event in itertools.islice(iter(parser.get_event, None), done, None):
                 if type(event) is yaml.DocumentEndEvent:
                     return
-                if (mended or slashes) and type(event) is yaml.ScalarEvent:
+                if (repairs or slashes) and type(event) is yaml.ScalarEvent:
                     _as_in_go(event, text, first_line)
                 done += 1
                 yield event
         except yaml.MarkedYAMLError as error:
             if not (hidden := _hide(text, error)):
                 raise _explain(error, text, first_line) from None
-            text, mended = hidden, mended + 1
-            if mended * len(text) > limits.FILE_BYTES:
+            text, repairs = hidden, repairs + 1
+            if repairs * len(text) > limits.FILE_BYTES:
                 raise YamlError(
                     "too many uses of \\' or {key:} for a file this large", first_line, limit=True
                 ) from None
