@@ -15,7 +15,8 @@ BUILD_ARGS = $(if $(BASE),--build-arg BASE=$(BASE)) $(if $(TOOLS),--build-arg TO
 
 .PHONY: test quick parity lint demo bench schemas config-schema differential image image-test pins version set-version tools clean
 
-test: lint tools
+test: .venv/dev.stamp
+	$(MAKE) --jobs 2 lint tools
 	$(PYTEST) $(ARGS)
 
 quick: lint tools

@@ -17,7 +17,9 @@ def build_plugin(url: str, out: Path) -> str:
     subprocess.run([sys.executable, PROJECT / "scripts/krew/build.py", f"--url={url}", f"--out={out}"], check=True)
     with tarfile.open(out / "gitops-check.tar.gz") as archive:
         (wheel,) = (name for name in archive.getnames() if name.endswith(".whl"))
-        archive.extract(wheel, out, filter="data")
+        content = archive.extractfile(wheel)
+        assert content
+        (out / wheel).write_bytes(content.read())
     return wheel.split("-")[1]
 
 

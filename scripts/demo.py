@@ -10,12 +10,13 @@ from pathlib import Path
 
 from tests.lab.environment import PROJECT, isolate
 from tests.lab.kube import Kube
+from tests.lab.objects import namespace
 from tests.lab.repos import GitDaemon, Repo
 from tests.lab.webhook import Webhook
 
 EXAMPLE_URL = "https://git.example.com/shop/deploy.git"
 BROKEN = "examples/broken/numeric-label.yaml"
-FAULT, MENDED = "owner: 123456", 'owner: "123456"'
+FAULT, FIXED = "owner: 123456", 'owner: "123456"'
 
 
 def say(text: str) -> None:
@@ -49,12 +50,13 @@ def show_webhook(scratch: Path) -> None:
     say("Starting a throwaway API server with the webhook.")
     with GitDaemon(scratch / "git") as git, Kube(scratch / "kube") as kube, Webhook(kube, scratch / "webhook"):
         os.environ["KUBECONFIG"] = str(kube.kubeconfig)
+        kube.apply(namespace("shop-prod"), namespace("shop-preview"))
         checkout = publish_examples(git).path
         show("kubectl apply -f examples/apps/project.yaml -f examples/apps/storefront.yaml", checkout)
         say("It refuses a broken Application:")
         show(f"kubectl apply -f {BROKEN}", checkout, status=1)
-        say(f"And accepts it with {MENDED} in place of {FAULT}:")
-        (checkout / BROKEN).write_text((checkout / BROKEN).read_text().replace(FAULT, MENDED))
+        say(f"And accepts it with {FIXED} in place of {FAULT}:")
+        (checkout / BROKEN).write_text((checkout / BROKEN).read_text().replace(FAULT, FIXED))
         show(f"kubectl apply -f {BROKEN}", checkout)
 
 

@@ -15,7 +15,7 @@ from gitops_check.manifests.scalars import as_key, is_timestamp, resolve
 __all__ = ["YamlError", "compose", "scalar"]
 
 _TAG = "tag:yaml.org,2002:"
-_BASE_64 = re.compile(r"([A-Za-z0-9+/]{4})*+([A-Za-z0-9+/]{2}(==|[A-Za-z0-9+/]=))?")
+_BASE_64 = re.compile(r"(?>([A-Za-z0-9+/]{4})*)([A-Za-z0-9+/]{2}(==|[A-Za-z0-9+/]=))?")
 # What the open collection expects next, when that is not the value of an ordinary key.
 _ITEM, _KEY, _MERGE = object(), object(), object()
 

@@ -1,11 +1,17 @@
 """What the tests of admission share."""
 
+import contextlib
+import io
 import json
 import re
+import tempfile
+from pathlib import Path
+from unittest import mock
 
+from gitops_check_plugin.main import main
 from tests.lab.kube import APPLICATIONS
 from tests.lab.objects import FINALIZER, application, dump
-from tests.lab.processes import run, wait_for
+from tests.lab.processes import wait_for
 
 CHART = "apiVersion: v2\nname: web\nversion: 1.0.0\n"
 
@@ -16,12 +22,13 @@ def rules(text):
 
 
 def plugin(kube, *words, manifests=(), cwd=None):
-    """The plugin's JSON report, as kubectl runs it."""
+    """The plugin's JSON report. It runs in this process, since importing the cluster's client takes seconds."""
     words = [*words, "-f", "-"] if manifests else words
-    command = ["kubectl", "gitops-check", *words, f"--kubeconfig={kube.kubeconfig}", "-o", "json"]
-    done = run(*command, input=dump(*manifests), check=False, cwd=cwd or kube.folder)
-    assert done.stdout, done.stderr
-    return json.loads(done.stdout)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(cwd or kube.folder):
+        report = Path(folder, "report.json")
+        with mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(dump(*manifests).encode()))):
+            main([*map(str, words), f"--kubeconfig={kube.kubeconfig}", "-o", f"json={report}"])
+        return json.loads(report.read_text())
 
 
 def synced_app(name, repo, path, *, finalizer=True, prune=True, options=(), **overrides):

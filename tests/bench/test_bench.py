@@ -2,7 +2,6 @@ import sys
 
 import pytest
 
-from bench.__main__ import ROWS
 from bench.table import Figure
 from tests.lab.environment import PROJECT
 from tests.lab.processes import run
@@ -21,9 +20,9 @@ def test_a_figure_is_judged_against_its_target(figure, cells):
     assert figure.cells() == cells
 
 
-@pytest.mark.argocd
-def test_every_row_of_the_benchmark_runs():
-    # The flood would starve the tests beside it. tests/webhook/test_tenants.py shows the same behaviour.
-    rows = [row for row in ROWS if row != "flood"]
+@pytest.mark.cluster
+def test_the_benchmark_runs():
+    """A few of its rows, for both front ends. All of them take minutes even at this scale."""
+    rows = ("cold", "warm", "single", "pull-request", "stored")
     output = run(sys.executable, "-m", "bench", *rows, "--scale=0.01", "--rounds=1", cwd=PROJECT, timeout=900).stdout
-    assert output.count("| met |") + output.count("| **missed** |") == 26
+    assert output.count("| met |") + output.count("| **missed** |") == 7

@@ -70,7 +70,8 @@ def test_the_krew_archive_matches_its_manifest_and_runs_once_unpacked(source, pu
 
     # As krew does: unpack into its store, and link the program onto PATH.
     with tarfile.open(archive) as packed:
-        packed.extractall(tmp_path / "krew store", filter="data")
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)  # since Python 3.11.4
+        packed.extractall(tmp_path / "krew store")
     (tmp_path / "programs/kubectl-gitops_check").symlink_to(tmp_path / "krew store" / platform["bin"])
     assert_finds_the_faults_in_the_examples(published, env, "kubectl", "gitops-check")
     again = run("kubectl", "gitops-check", "--help", env=env)

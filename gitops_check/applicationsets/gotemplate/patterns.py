@@ -9,7 +9,7 @@ from gitops_check.applicationsets.gotemplate.values import Functions, Slice, Uns
 _ESCAPE = r"\\(?:[dDwWsSfnrtv]|x[0-9a-fA-F]{2}|[ -/:-@\[-`{-~])"
 _FLAGS = re.compile(r"\(\?([ims]+)\)")
 _PART = re.compile(
-    rf"""(?P<set>\[\^?+\]?+(?:\[:[a-z]+:\]|{_ESCAPE}|(?!\[:)[^\]\\])*+\])
+    rf"""(?P<set>\[\^?+\]?+(?>(?:\[:[a-z]+:\]|{_ESCAPE}|(?!\[:)[^\]\\])*)\])
     |(?P<open>\((?:\?:|\?P?<\w+>|(?!\?)))
     |(?P<repeat>(?:[*+?]|\{{[0-9]{{1,3}}(?:,[0-9]{{0,3}})?\}})\??+(?![*+?{{]))
     |(?P<other>{_ESCAPE}|\\[Abz]|\{{(?![0-9])|[^\\\[(*+?{{])""",

@@ -24,9 +24,10 @@ _RANDOM = (
 )
 _WATCHED = frozenset([*_RANDOM.encode().split(), b"lookup"])
 _MENTION = re.compile(rb"\b(?:%b)\b" % b"|".join(_WATCHED))
-_ACTION = re.compile(rb"\{\{(?!-? ?/\*)(?:(?!\{\{|\}\}).)*+\}\}", re.DOTALL)
+# Atomic groups, since Python before 3.11.5 matches a possessive repeat of a group wrongly.
+_ACTION = re.compile(rb"\{\{(?!-? ?/\*)(?>(?:(?!\{\{|\}\}).)*)\}\}", re.DOTALL)
 # A string, a field or a variable is skipped whole, so that only a function's name is left to match.
-_WORD = re.compile(rb'"(?:[^"\\]|\\.)*+"|`[^`]*+`|[.$]\w*|(\w+)')
+_WORD = re.compile(rb'"(?>(?:[^"\\]|\\.)*)"|`[^`]*+`|[.$]\w*|(\w+)')
 # Templates, and values, which a chart may pass to `tpl`.
 _TEMPLATED = re.compile(r"(^|/)templates/|^values/|values[^/]*$|kustomization[^/]*$", re.IGNORECASE)
 _MOST_PATHS = 100

@@ -25,7 +25,7 @@ from gitops_check.render.reasons import Reason
 _KIND = "objects"
 _PAGE_BYTES = limits.MB // 2
 _MEMORY_BYTES = 16 * limits.MB
-_LEADING_COMMENTS = re.compile(r"\A(?:(?:#.*)?\r?\n)*+")
+_LEADING_COMMENTS = re.compile(r"\A(?>(?:(?:#.*)?\r?\n)*)")
 
 
 def paginate(manifests: Iterable[Manifest], key: bytes) -> tuple[tuple[Manifest, ...], tuple[bytes, ...]]:
