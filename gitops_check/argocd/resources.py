@@ -1,8 +1,7 @@
 """What the controller makes of rendered objects: their keys, which are hooks, and which it drops."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gitops_check.argocd.settings import Settings
 from gitops_check.argocd.sync_options import HOOK, HOOK_TYPES, SYNC_OPTIONS, words
@@ -17,8 +16,7 @@ _HELM_HOOKS = {f"{when}-{what}" for when in ("pre", "post") for what in ("instal
 _DELETE_HOOKS = {"PreDelete", "PostDelete", "pre-delete", "post-delete"}
 
 
-@dataclass(frozen=True, slots=True)
-class Resource:
+class Resource(NamedTuple):
     """A rendered object in its final namespace, and what a sync does with it."""
 
     key: ResourceKey

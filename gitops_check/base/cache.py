@@ -56,14 +56,20 @@ class Cache:
         self._trimming = threading.Lock()
 
     def get(self, kind: str, key: str) -> bytes | None:
-        path = self._home / kind / key
+        path = self._file(kind, key)
         try:
-            stored = path.read_bytes()
+            with open(path, "rb", buffering=0) as file:
+                stored = file.read()
         except OSError:
             return None
         _touch(path)
         # A power cut can leave a renamed file without its content.
         return stored[4:] if stored[:4] == _checksum(stored[4:]) else None
+
+    def has(self, kind: str, key: str) -> bool:
+        """Asking marks it as used."""
+        _touch(path := self._file(kind, key))
+        return os.path.exists(path)
 
     def put(self, kind: str, key: str, data: bytes) -> None:
         """Stores all of the data or none. A full disk only costs speed."""
@@ -72,7 +78,7 @@ class Cache:
             (self._home / kind).mkdir(parents=True, exist_ok=True)
             partial.parent.mkdir(exist_ok=True)
             partial.write_bytes(_checksum(data) + data)
-            os.replace(partial, self._home / kind / key)
+            os.replace(partial, self._file(kind, key))
         except OSError as error:
             _remove(partial)
             self._make_room(error)
@@ -176,6 +182,10 @@ class Cache:
             atexit.register(_remove, home)
         return home
 
+    def _file(self, kind: str, key: str) -> str:
+        # A warm run reads several small files for each Application, and making a Path takes longer than reading one.
+        return f"{self._home}/{kind}/{key}"
+
     def _temporary(self) -> Path:
         return self._home / _SCRATCH / os.urandom(8).hex()
 
@@ -221,7 +231,7 @@ def _checksum(data: bytes) -> bytes:
     return zlib.crc32(data, 1).to_bytes(4)
 
 
-def _touch(path: Path) -> None:
+def _touch(path: Path | str) -> None:
     with contextlib.suppress(OSError):
         os.utime(path)
 

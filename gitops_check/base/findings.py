@@ -2,15 +2,14 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gitops_check.base.failure import FieldPath
 
 Severity = Literal["error", "warning", "unverified"]
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     """Fixes a finding by replacing `old`, which starts at the finding's file, line and column, with `new`."""
 
     old: str

@@ -29,7 +29,7 @@ class Flights(Generic[T]):
         self._running: dict[Hashable, _Flight[T]] = {}
 
     def do(self, key: Hashable, work: Callable[[], T]) -> T:
-        mine = _Flight[T]()
+        mine: _Flight[T] = _Flight()
         with self._lock:
             flight = self._running.setdefault(key, mine)
             flight.demand.others.append(DEMAND.get())

@@ -5,8 +5,7 @@ name makes it required. A null counts as absent, as in the API server.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from gitops_check.base.failure import FieldPath
 from gitops_check.base.suggest import nearest
@@ -21,8 +20,7 @@ _NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Mismatch:
+class Mismatch(NamedTuple):
     """One place where the data differs from the schema."""
 
     path: FieldPath

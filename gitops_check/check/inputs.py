@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from gitops_check.argocd.application import Application
 from gitops_check.manifests.manifest import Manifest, ResourceKey
@@ -9,8 +10,7 @@ from gitops_check.manifests.shapes import Json
 from gitops_check.sources.tree import Tree
 
 
-@dataclass(frozen=True)
-class FileEntry:
+class FileEntry(NamedTuple):
     """A file to read as it is. `name` is how reports show it."""
 
     name: str
@@ -31,8 +31,7 @@ class ToolEntry:
     options: Json = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class ApplicationEntry:
+class ApplicationEntry(NamedTuple):
     """An Application that no file holds: the configuration's name, project and destination for a root."""
 
     body: Json

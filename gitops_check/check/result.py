@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gitops_check.base.findings import Finding
 from gitops_check.facts.change import Move
@@ -72,8 +72,7 @@ class Answer:
     suppressed: tuple[Finding, ...] = ()
 
 
-@dataclass(frozen=True)
-class ObjectChange:
+class ObjectChange(NamedTuple):
     """What a sync after the change does with one object. An orphaned one is left running with no owner."""
 
     action: Literal["created", "modified", "deleted", "orphaned"]

@@ -1,7 +1,7 @@
 """Runs the rules that need no render, as Argo CD checks an Application before it fetches anything."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import gitops_check.rules.catalogue  # noqa: F401 (importing it fills the stages)
 from gitops_check.argocd.application import Application
@@ -15,8 +15,7 @@ from gitops_check.rules.projects.project_missing import PROJECT_MISSING
 _GUARD_SOURCES = {rule.name for rule in (DENIES_SOURCE, DENIES_NAMESPACE, PROJECT_MISSING)}
 
 
-@dataclass(frozen=True)
-class Screening:
+class Screening(NamedTuple):
     """The faults of an Application's spec and of its permissions."""
 
     faults: Sequence[Fault]

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops_check.base.failure import FieldPath
 from gitops_check.facts.files import parsed, per_content
@@ -13,8 +12,7 @@ from gitops_check.manifests.shapes import dig, list_at, map_at, text_at
 from gitops_check.render.result import Rendered, TreeFile
 
 
-@dataclass(frozen=True)
-class ChartValue:
+class ChartValue(NamedTuple):
     """One scalar, at `path` among the values. It is written in `file`, or else in the Application's `field`."""
 
     path: FieldPath

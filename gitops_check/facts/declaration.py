@@ -1,6 +1,7 @@
 """An Application to check, and how it came to be there."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.sync_options import as_stored
@@ -11,8 +12,7 @@ from gitops_check.manifests.shapes import Json
 from gitops_check.render.result import Rendered
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """Where an object came from, which is enough to find its line if a fault needs one."""
 
     manifest: Manifest
@@ -31,8 +31,7 @@ class Origin:
         return self.manifest.body
 
 
-@dataclass(frozen=True)
-class Sender:
+class Sender(NamedTuple):
     """Who applies an Application, as far as that can be trusted."""
 
     # The ids of the Applications whose sync applies it.
@@ -41,8 +40,7 @@ class Sender:
     is_application_set_controller: bool = False
 
 
-@dataclass(frozen=True)
-class Duplicate:
+class Duplicate(NamedTuple):
     """Another declaration of the same name."""
 
     # As file:line, if it is written in the user's files.
@@ -50,8 +48,7 @@ class Duplicate:
     same_application_set: bool
 
 
-@dataclass(frozen=True)
-class MadeUp:
+class MadeUp(NamedTuple):
     """Marks a stand-in: an Application from a row that was made up, because an ApplicationSet's are not known.
 
     It may not exist, so it owns nothing, and no change creates or deletes it.

@@ -4,7 +4,6 @@ import difflib
 import functools
 import posixpath
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,8 +25,7 @@ class Line(NamedTuple):
     line: int | None
 
 
-@dataclass(frozen=True)
-class EditedFile:
+class EditedFile(NamedTuple):
     """A file of the working tree that differs from the base's. It may be new or deleted."""
 
     path: str

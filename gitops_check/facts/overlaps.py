@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from typing import NamedTuple
 
 from gitops_check.argocd.application import Application
 from gitops_check.facts.config import Config
@@ -39,8 +40,7 @@ class OtherOwner(Enum):
     LEAVES_ITSELF = auto()
 
 
-@dataclass(frozen=True)
-class Overlap:
+class Overlap(NamedTuple):
     """The resources that the checked Application shares with one other."""
 
     other: RenderedApplication

@@ -1,8 +1,7 @@
 """Who renders what: the Applications being checked, laid over those in the cluster."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gitops_check.argocd.application import Application
 from gitops_check.facts.context import Context
@@ -12,8 +11,7 @@ from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.state.applications import StoredApplication
 
 
-@dataclass(frozen=True)
-class NextSync:
+class NextSync(NamedTuple):
     """What its parent's next sync will do with a stored Application."""
 
     action: Literal["keeps", "removes", "unknown"]

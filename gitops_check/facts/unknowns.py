@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from gitops_check.facts.doubt import Doubt
 from gitops_check.manifests.shapes import Json
@@ -85,8 +86,7 @@ class Topic(Enum):
     BUILD_OPTIONS = auto()
 
 
-@dataclass(frozen=True)
-class UnrenderedSource:
+class UnrenderedSource(NamedTuple):
     """A source that did not render, and so may define projects, clusters or settings that were not seen."""
 
     # The id of its Application, or the path of its folder; and how a message names it.

@@ -4,8 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops_check.base import limits
 from gitops_check.base.text import BYTE_ORDER_MARK, as_text
@@ -17,8 +16,7 @@ _NOT_SPACE = re.compile(r"\S")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class Document(NamedTuple):
     """One document of a file: its value or its error. `line` is where `text` starts."""
 
     text: str

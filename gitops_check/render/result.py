@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gitops_check.argocd.application import Source
 from gitops_check.argocd.plugins.definition import Plugin
@@ -47,8 +47,7 @@ class Target:
         return not known or (int(known[1]), int(known[2])) >= (major, minor)
 
 
-@dataclass(frozen=True)
-class TreeFile:
+class TreeFile(NamedTuple):
     """A file in a tree, which may be another source's."""
 
     tree: Tree

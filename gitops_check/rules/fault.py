@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from gitops_check.argocd.resources import Resource
 from gitops_check.base.failure import FieldPath
@@ -11,16 +11,14 @@ from gitops_check.facts.chart_values import ChartValue
 from gitops_check.facts.doubt import Doubt
 
 
-@dataclass(frozen=True)
-class InObject:
+class InObject(NamedTuple):
     """The fault is in a rendered object. With a `path`, it is traced to the line that gave that field its value."""
 
     resource: Resource
     path: FieldPath = ()
 
 
-@dataclass(frozen=True)
-class InFile:
+class InFile(NamedTuple):
     """The fault is at a line that is known already."""
 
     file: str

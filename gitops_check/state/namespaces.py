@@ -1,8 +1,7 @@
 """Which namespaces exist in the cluster that Argo CD runs in."""
 
 import time
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from urllib.parse import quote
 
 from gitops_check.base.recent import Recent
@@ -21,8 +20,7 @@ class Namespaces(Protocol):
         """None if that cannot be found out."""
 
 
-@dataclass(frozen=True)
-class ListedNamespaces:
+class ListedNamespaces(NamedTuple):
     """All of them, as the plugin read them or as a snapshot has them."""
 
     names: frozenset[str]

@@ -4,8 +4,8 @@ import difflib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from gitops_check.base.findings import Edit, Finding
 from gitops_check.base.text import BYTE_ORDER_MARK, encoding_of
@@ -18,8 +18,7 @@ _CONTEXT = 3
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
-@dataclass(frozen=True)
-class Patch:
+class Patch(NamedTuple):
     """One file's text before and after its edits."""
 
     file: str

@@ -3,7 +3,8 @@
 import contextlib
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from gitops_check.argocd.application import Application
 from gitops_check.base.findings import Finding
@@ -33,8 +34,7 @@ _LAST_CALL = 0.7
 _PERMISSION_RULES = ("project-", "destination-")
 
 
-@dataclass(frozen=True)
-class _Judged:
+class _Judged(NamedTuple):
     """A check of the new Application, whose findings are those that the request brings."""
 
     result: Result

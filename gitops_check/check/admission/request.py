@@ -1,8 +1,7 @@
 """What the webhook gives the engine: the request, and the cluster that it is about."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from gitops_check.argocd.application import Application
 from gitops_check.argocd.controllers import is_application_controller, is_application_set_controller
@@ -13,8 +12,7 @@ from gitops_check.state.instance import Instance
 __all__ = ["LiveCluster", "Request", "Sender", "sender_of"]
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """A CREATE has no `old`, and a DELETE has no `new`."""
 
     new: Application | None

@@ -1,7 +1,8 @@
 """Pairs each root after a change with what it was before, since a new file can rename or regroup roots."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from gitops_check.check.result import Result
 from gitops_check.facts.change import Change
@@ -9,8 +10,7 @@ from gitops_check.facts.checked import CheckedApplication
 from gitops_check.facts.side import Side
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(NamedTuple):
     """The results of one root on both sides of a change."""
 
     before: Result

@@ -1,8 +1,9 @@
 """Expands an ApplicationSet into declarations, with what the instance knows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from gitops_check.applicationsets.placeholders import PLACEHOLDER, unknown_fields
 from gitops_check.argocd.application import Application
@@ -20,8 +21,7 @@ from gitops_check.rules.sources.failures import RENDER_FAILED, fault_of
 from gitops_check.sources.tree import Tree
 
 
-@dataclass(frozen=True)
-class ExpandedSet:
+class ExpandedSet(NamedTuple):
     """An ApplicationSet, its Applications and its own faults."""
 
     id: str

@@ -1,7 +1,8 @@
 """Reads a root's entry points."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from gitops_check.argocd.secrets import IN_CLUSTER
 from gitops_check.base import limits
@@ -22,8 +23,7 @@ from gitops_check.rules.sources.failures import fault_of
 _MAIN_FILES = ("kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml")
 
 
-@dataclass(frozen=True)
-class EntryContent:
+class EntryContent(NamedTuple):
     """What one entry point holds."""
 
     objects: Sequence[Origin]

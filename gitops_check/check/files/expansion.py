@@ -1,6 +1,7 @@
 """What following a root's files has found."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from gitops_check.check.files.application_sets import ExpandedSet
 from gitops_check.facts.declaration import Declaration, Origin
@@ -25,8 +26,7 @@ class Incoming:
     made_up: Doubt | None = None
 
 
-@dataclass(frozen=True)
-class SourceRender:
+class SourceRender(NamedTuple):
     """The render of one entry point, or of one source of an Application."""
 
     # The entry point's path or the Application's id, and how a message names it.

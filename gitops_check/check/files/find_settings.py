@@ -4,8 +4,7 @@ import functools
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops_check.argocd.settings import KEYS, OPERATOR_FIELDS, matters, setting_text
 from gitops_check.base.text import as_text
@@ -29,8 +28,7 @@ _SPELLINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Readable:
+class Readable(NamedTuple):
     """What can be read of a source that did not render: its spec, its values and its files."""
 
     text: str

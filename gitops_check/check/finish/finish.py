@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gitops_check.argocd.application import Application
 from gitops_check.base.failure import dotted
@@ -26,8 +26,7 @@ _ASK_ARGO_CD = "see whether Argo CD itself renders it, with: argocd app manifest
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "unverified", "pass")
 
 
-@dataclass(frozen=True)
-class About:
+class About(NamedTuple):
     """The object that some faults belong to. The default stands for a file or a folder of the root itself."""
 
     selectable: Selectable = NO_APPLICATION

@@ -1,13 +1,12 @@
 """What the webhook gives the engine for an AppProject or an ApplicationSet."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gitops_check.facts.declaration import Sender
 from gitops_check.manifests.manifest import Manifest
 
 
-@dataclass(frozen=True)
-class ProjectRequest:
+class ProjectRequest(NamedTuple):
     """A CREATE has no `old`, and a DELETE has no `new`."""
 
     new: Manifest | None
@@ -18,8 +17,7 @@ class ProjectRequest:
     namespace_terminating: bool = False
 
 
-@dataclass(frozen=True)
-class ApplicationSetRequest:
+class ApplicationSetRequest(NamedTuple):
     """A CREATE has no `old`. Deletions are not judged."""
 
     new: Manifest

@@ -4,7 +4,7 @@ import functools
 import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops_check.base.failure import FieldPath
 from gitops_check.check.locate.pointing import Place, inside
@@ -38,8 +38,7 @@ class Writing:
     common: bool = False
 
 
-@dataclass(frozen=True)
-class Writer:
+class Writer(NamedTuple):
     """A place in the user's files, or else a field of the Application."""
 
     place: Place | None = None

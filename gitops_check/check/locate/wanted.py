@@ -1,8 +1,7 @@
 """What a trace looks for in the user's files: a field of a rendered object, and the values at or under it."""
 
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops_check.base.failure import Failure, FieldPath
 from gitops_check.facts.chart_values import scalars
@@ -14,8 +13,7 @@ from gitops_check.manifests.shapes import dig
 _MOST_CLUES = 8
 
 
-@dataclass(frozen=True)
-class Clue:
+class Clue(NamedTuple):
     """A scalar of the rendered object, which some file must have given it."""
 
     path: FieldPath
@@ -28,8 +26,7 @@ class Clue:
         return bool(self.value == other) and isinstance(self.value, bool) == isinstance(other, bool)
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(NamedTuple):
     """A field of a rendered object."""
 
     manifest: Manifest

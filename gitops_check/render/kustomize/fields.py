@@ -50,10 +50,12 @@ def _keys(node: Any, step: str) -> list[Any]:
 
 
 def entries(document: Any, patterns: tuple[str, ...], at: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
+    # A kustomization uses few of the many fields, so most patterns end at their first step.
+    present = {key.casefold() for key in document} if isinstance(document, dict) else set()
     for pattern in patterns:
-        yield from (
-            (path, value) for path, value in values_at(document, pattern, at) if value and isinstance(value, str)
-        )
+        if pattern.partition(".")[0].casefold() in present:
+            found = values_at(document, pattern, at)
+            yield from ((path, value) for path, value in found if value and isinstance(value, str))
 
 
 def text_of(document: Any, pattern: str) -> str:

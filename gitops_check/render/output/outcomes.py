@@ -25,7 +25,8 @@ from gitops_check.render.scheduling.turns import Turns
 # Of JSON. As Python objects it takes about eight times as much.
 _MEMORY_BYTES = 6 * limits.MB
 # The packages whose code shapes an outcome, or a result that is derived from one.
-_PACKAGES = ("render", "manifests", "argocd", "kubernetes", "rules")
+_PACKAGES = ("render", "manifests", "argocd", "kubernetes", "facts", "rules")
+_code_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -153,8 +154,11 @@ class Outcomes:
         return text.encode()
 
     def _name(self, key: str) -> str:
+        # Without the lock, each thread that starts before the first has finished would read all the code again.
+        with _code_lock:
+            code = _code()
         # Digests that were made with an earlier secret key must not meet those of this one.
-        return digest(_code(), self.secret_key, key)
+        return digest(code, self.secret_key, key)
 
 
 @functools.cache
@@ -165,7 +169,7 @@ def _code() -> str:
         for folder, below, names in os.walk(Path(__file__).parents[2] / package):
             below[:] = sorted(set(below) - {"__pycache__"})
             for name in sorted(names):
-                with open(os.path.join(folder, name), "rb") as file:
+                with open(os.path.join(folder, name), "rb", buffering=0) as file:
                     # Of large data, such as Kubernetes' schemas, the start and the size are enough.
                     parts += (file.read(1 << 16), str(file.seek(0, os.SEEK_END)))
     return digest(*parts)

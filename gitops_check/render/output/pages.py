@@ -69,7 +69,7 @@ class Pages:
 
     def has(self, name: str) -> bool:
         """Also marks it as used, so that it is not evicted long before the render that it belongs to."""
-        return self._cache.folder(_KIND, name).exists()
+        return self._cache.has(_KIND, name)
 
     def read(self, name: str, object_digest: str) -> Json:
         value: Json | str = json.loads(self._recent.make(name, lambda: self._load(name))[object_digest])

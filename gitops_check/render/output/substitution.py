@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gitops_check.base.cache import digest
 from gitops_check.kubernetes.placeholders import variable_placeholder
@@ -12,8 +12,7 @@ FROM_ARGOCD = re.compile(r"ARGOCD_(APP|ENV)_|PARAM_|KUBE_(API_)?VERSIONS?$")
 _VARIABLE = re.compile(r"\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Substitutions:
+class Substitutions(NamedTuple):
     """A variable in capitals that the sidecar may have becomes a placeholder. Any other is taken to be unset."""
 
     known: Mapping[str, str]

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gitops_check.argocd.application import GROUP, Application
 from gitops_check.manifests.documents import documents
@@ -21,8 +21,7 @@ _BARE_TAG = re.compile(r"""^[^'"#\n]*(\{\{|\{%|<%|[$%]\{)""", re.MULTILINE)
 _STATEMENT = re.compile(r"^\s*(\{\{|\{%|<%|[$%]\{)|\.Values\b|\$\{\{", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(NamedTuple):
     """What one file holds."""
 
     # Applications and ApplicationSets.

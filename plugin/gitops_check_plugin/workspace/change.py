@@ -1,7 +1,7 @@
 """Checks the files before and after a change, and compares the two."""
 
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from gitops_check.check.result import Comparison
 from gitops_check_plugin.workspace.deployers import with_deployers
@@ -13,8 +13,7 @@ from gitops_check_plugin.workspace.run import Run, check_files, nothing_found
 from gitops_check_plugin.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class Compared:
+class Compared(NamedTuple):
     """The workspace at the base, the checks of both sides, and their comparison."""
 
     base: Workspace

@@ -3,7 +3,6 @@
 import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
@@ -23,8 +22,7 @@ class Row(NamedTuple):
     field: str
 
 
-@dataclass(frozen=True)
-class Hunk:
+class Hunk(NamedTuple):
     """Changed lines with their context."""
 
     # How many lines of each side come before it.

@@ -1,8 +1,7 @@
 """The container images that a change starts to run."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops_check.base.failure import Failure
 from gitops_check.check.result import ObjectChange
@@ -13,8 +12,7 @@ _IMAGE_KEYS = ("image", "imageName")
 _NO_IMAGES = ("Secret", "ConfigMap", "CustomResourceDefinition", "Application", "ApplicationSet")
 
 
-@dataclass(frozen=True)
-class ImageChange:
+class ImageChange(NamedTuple):
     """One container's image. `before` is None for a new container."""
 
     change: ObjectChange
