@@ -1,5 +1,6 @@
 """The type of an unquoted scalar, by the rules of the YAML library in Argo CD, Helm and kubectl."""
 
+import datetime
 import math
 import re
 import struct
@@ -66,8 +67,6 @@ def as_key(value: str | int | float | bool) -> str:
 
 def is_timestamp(text: str) -> bool:
     """Such a scalar is read as a string all the same."""
-    import datetime
-
     found = _TIMESTAMP.fullmatch(text)
     try:
         return bool(found and datetime.date(int(found[1]) or 400, int(found[2]), int(found[3])))

@@ -8,15 +8,24 @@ from gitops_check.check.config_file import FILE_NAME, ConfigError, parse_config
 from gitops_check.check.result import CheckedApplication, Comparison, Result
 from gitops_check.facts.config import Config
 from gitops_check.sources.tree import OutsideTree
-from gitops_check_plugin.reports.assembly import application_entry
-from gitops_check_plugin.reports.report import Changes, Move, Unrendered
+from gitops_check_plugin.reports.assembly import application_entry, assemble
+from gitops_check_plugin.reports.report import Changes, Move, Report, Unrendered
+from gitops_check_plugin.workspace.change import check_change
+from gitops_check_plugin.workspace.cluster import Known
 from gitops_check_plugin.workspace.workspace import Workspace
 
 # By root and id.
 _Applications = dict[tuple[str | None, str], CheckedApplication]
 
 
-def changes_of(base: Workspace, before: Sequence[Result], comparison: Comparison) -> Changes:
+def report_change(workspace: Workspace, known: Known, ref: str, stdin: bytes) -> Report:
+    compared = check_change(workspace, ref, stdin)
+    report = assemble(workspace, known, compared.comparison.results, compared.after)
+    report.changes = _changes_of(compared.base, compared.before.results, compared.comparison)
+    return report
+
+
+def _changes_of(base: Workspace, before: Sequence[Result], comparison: Comparison) -> Changes:
     """`base` is the workspace at the base revision, and `before` its results."""
     old, new = _applications(before), _applications(comparison.results)
     file, earlier_config = _configuration_at(base)

@@ -6,32 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gitops_check.argocd.secrets import IN_CLUSTER
-from gitops_check.base.suggest import did_you_mean
 from gitops_check.check.inputs import ApplicationEntry
 from gitops_check.facts.config import RootConfig
 from gitops_check.facts.files import shown
 from gitops_check.manifests.shapes import Json, map_at, text_at
-from gitops_check_plugin.cli.arguments import Options
 from gitops_check_plugin.cli.errors import CannotRun
-from gitops_check_plugin.cli.interface import COMMANDS
 from gitops_check_plugin.roots.discovery import Discovery
 from gitops_check_plugin.roots.entries import Plan, Planned
 from gitops_check_plugin.roots.named import NamedPaths
 from gitops_check_plugin.roots.names import within
 from gitops_check_plugin.workspace.workspace import Workspace
-
-
-def require_paths(options: Options) -> None:
-    for path in (*options.paths, *options.values):
-        if path != "-" and not os.path.exists(path):
-            folder, name = os.path.split(path.rstrip("/"))
-            choices = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
-            commands = list(COMMANDS) if options.operands[:1] == [path] and not folder else []
-            advice = did_you_mean(name, [*choices, *commands])
-            raise CannotRun(
-                f"{path}: no such file{', folder or command' if commands else ' or folder'}"
-                + (f"; {advice}" if advice else "")
-            )
 
 
 def plan(workspace: Workspace, stdin: bytes, *, earlier: bool = False) -> Plan:

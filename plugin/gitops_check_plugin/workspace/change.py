@@ -22,16 +22,6 @@ class Compared(NamedTuple):
     comparison: Comparison
 
 
-def check_now(workspace: Workspace, stdin: bytes) -> Run:
-    run = check_files(workspace, stdin)
-    if not run.has_applications:
-        run = with_deployers(workspace, run)
-    run = with_live_objects(workspace, run)
-    if run.empty:
-        raise nothing_found(workspace)
-    return run
-
-
 def check_change(workspace: Workspace, ref: str, stdin: bytes) -> Compared:
     base = workspace.at(ref)
     changed = ChangedFiles(workspace, base)

@@ -1,11 +1,13 @@
 """Finds the checkout that a path belongs to."""
 
+import contextlib
 import os
 import posixpath
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from gitops_check.base.failure import Failure
 from gitops_check.base.text import as_text
 from gitops_check.sources.local.checkout import Checkout
 from gitops_check_plugin.cli.arguments import Options
@@ -14,6 +16,15 @@ from gitops_check_plugin.cli.arguments import Options
 def open_home(options: Options) -> Checkout:
     """The main repository as it is now."""
     return Checkout.enclosing(_home(options.paths), branch=options.branch, base=options.base, offline=options.offline)
+
+
+def listed_home(options: Options) -> Checkout:
+    """The same, with Git already asked for its files. If Git cannot list them, whoever needs them is told."""
+    home = open_home(options)
+    if home.clone:
+        with contextlib.suppress(Failure):
+            _ = home.tree
+    return home
 
 
 def _git_root(path: Path) -> Path | None:

@@ -1,13 +1,10 @@
 """Checks every root of the files."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gitops_check.base import limits
 from gitops_check.check.result import Result
 from gitops_check.state.instance import Instance
-from gitops_check_plugin.cli.arguments import Options
 from gitops_check_plugin.cli.errors import CannotRun
 from gitops_check_plugin.roots.entries import Plan
 from gitops_check_plugin.roots.match_cluster import foreign
@@ -32,10 +29,6 @@ class Run:
     @property
     def empty(self) -> bool:
         return not self.has_applications and not any(result.findings for result in self.results)
-
-
-def read_stdin(options: Options) -> bytes:
-    return sys.stdin.buffer.read(limits.FILE_BYTES + 1) if "-" in options.paths else b""
 
 
 def check_files(workspace: Workspace, stdin: bytes, *, earlier: bool = False) -> Run:

@@ -39,11 +39,16 @@ class Workspace:
     """One revision of the user's files, with the engine that checks it."""
 
     def __init__(
-        self, options: Options, instance: Instance, progress: Progress, installed: Config | None = None
+        self,
+        options: Options,
+        instance: Instance,
+        progress: Progress,
+        installed: Config | None = None,
+        home: Checkout | None = None,
     ) -> None:
         """`installed` is the webhook's configuration, which then decides all but where the user's files are."""
         self.options, self.instance, self._progress = options, instance, progress
-        self.checkout = open_home(options)
+        self.checkout = home or open_home(options)
         self._opened = {self.checkout.root: self.checkout}
         config = own = _configuration(options.config, self.checkout.root)
         if installed:

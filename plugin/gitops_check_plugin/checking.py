@@ -1,0 +1,60 @@
+"""The work of the check command: checks the files, applies --fix, and publishes the report."""
+
+import sys
+
+from gitops_check.sources.local.checkout import Checkout
+from gitops_check_plugin import fix
+from gitops_check_plugin.cli.arguments import Options
+from gitops_check_plugin.cli.progress import Progress
+from gitops_check_plugin.cli.terminal import Painter, count, say
+from gitops_check_plugin.reports.assembly import assemble
+from gitops_check_plugin.reports.filters import narrowed
+from gitops_check_plugin.reports.output import publish
+from gitops_check_plugin.reports.report import Report
+from gitops_check_plugin.workspace import cluster
+from gitops_check_plugin.workspace.now import check_now
+from gitops_check_plugin.workspace.workspace import Workspace
+
+# Fixing a parent can let it render, which uncovers the faults of its children.
+_FIX_ROUNDS = 10
+
+
+def check_and_report(options: Options, home: Checkout, stdin: bytes) -> int:
+    with Progress() as progress:
+        if not options.local:
+            progress.start("reading the snapshot" if options.snapshot else "looking for a cluster")
+        known = cluster.optional(options)
+        report = _report(Workspace(options, known.instance, progress, home=home), known, stdin)
+        fixed = []
+        for _ in range(_FIX_ROUNDS if options.fix and not options.diff else 0):
+            if not (patches := fix.patches(narrowed(report, options).findings)):
+                break
+            for patch in patches:
+                patch.apply()
+            fixed += [f"fixed {count(patch.edits, 'value')} in {patch.file}" for patch in patches]
+            report = _report(Workspace(options, known.instance, progress), known, stdin)
+        report.notes += fixed
+    return _show_diff(report, options) if options.diff else publish(report, options)
+
+
+def _report(workspace: Workspace, known: cluster.Known, stdin: bytes) -> Report:
+    if not (ref := workspace.options.base):
+        now = check_now(workspace, stdin)
+        return assemble(workspace, known, now.results, now)
+    from gitops_check_plugin.reports.comparison import report_change
+
+    return report_change(workspace, known, ref, stdin)
+
+
+def _show_diff(report: Report, options: Options) -> int:
+    """The patch takes the place of the text report, so that it can be piped to `git apply`."""
+    in_place = [output for output in options.output if output.file is None and output.format == "text"]
+    stream = sys.stdout if in_place or all(output.file for output in options.output) else sys.stderr
+    chosen = narrowed(report, options)
+    paint, patches = Painter(stream), fix.patches(chosen.findings)
+    for line in (line for patch in patches for line in patch.diff()):
+        colour = {"+": "green", "-": "red", "@": "cyan"}.get(line[0])
+        stream.write(paint(line.rstrip("\r\n").expandtabs(), colour) + "\n" if stream.isatty() else line)
+    say(f"--fix would change {count(sum(patch.edits for patch in patches), 'value')}. {chosen.summary}")
+    options.output = [output for output in options.output if output not in in_place]
+    return publish(report, options)
