@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from gitops_check.applicationsets import patch, schema
@@ -14,6 +13,7 @@ from gitops_check.applicationsets.placeholders import Unknown, plain, unknown_fi
 from gitops_check.applicationsets.templater import Row, Templater
 from gitops_check.argocd.application import FINALIZER, GROUP
 from gitops_check.base.failure import Failure, FieldPath
+from gitops_check.base.properties import cached_property
 from gitops_check.manifests.shapes import Json, dig, map_at, text_at
 
 _MAIN = ("spec", "template")

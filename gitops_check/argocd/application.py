@@ -2,12 +2,12 @@
 
 import json
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from gitops_check.argocd.schema import APPLICATION
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import FieldPath
+from gitops_check.base.properties import cached_property
 from gitops_check.base.schema import Mismatch, mismatches
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import Json, dig, list_at, map_at, text_at, texts_at
@@ -96,19 +96,19 @@ class Application:
     def spec(self) -> Json:
         return map_at(self.body, "spec")
 
-    @property
+    @cached_property
     def project(self) -> str:
         return text_at(self.spec, "project") or "default"
 
-    @property
+    @cached_property
     def destination_server(self) -> str:
         return text_at(self.spec, "destination", "server")
 
-    @property
+    @cached_property
     def destination_name(self) -> str:
         return text_at(self.spec, "destination", "name")
 
-    @property
+    @cached_property
     def destination_namespace(self) -> str:
         return text_at(self.spec, "destination", "namespace")
 
@@ -123,7 +123,7 @@ class Application:
     def labels(self) -> Json:
         return map_at(self.body, "metadata", "labels")
 
-    @property
+    @cached_property
     def sync_options(self) -> list[str]:
         return texts_at(self.spec, "syncPolicy", "syncOptions")
 

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from gitops_check.argocd.globs import glob_match
 from gitops_check.argocd.secrets import LOGIN_ELSEWHERE, Repository
+from gitops_check.base.properties import cached_property
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load

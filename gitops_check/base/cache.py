@@ -12,11 +12,11 @@ import time
 import zlib
 from collections.abc import Iterator
 from enum import StrEnum
-from functools import cached_property
 from pathlib import Path
 
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
+from gitops_check.base.properties import cached_property
 
 _SCRATCH = "scratch"
 _CHANGING = "changing"

@@ -1,7 +1,10 @@
 """Spreads work that mostly waits for tools and servers."""
 
+import contextlib
 import contextvars
+import functools
 import os
+import queue
 import threading
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
@@ -12,11 +15,17 @@ T = TypeVar("T")
 _THREADS = 2 * (os.cpu_count() or 2) + 2
 # Helper threads stay idle while at least this many items finish in this time, as cached ones do.
 _QUICK_ITEMS, _QUICK_SECONDS = 3, 0.005
+# How long a thread that may be used again waits for more work.
+_IDLE_SECONDS = 5.0
+
+_Inbox = queue.SimpleQueue[Callable[[], None]]
+# Of the threads that are waiting, the one that has waited least comes last.
+_idle: list[_Inbox] = []
 
 
-def _thread(work: Callable[[], None], name: str | None = None) -> threading.Thread:
+def _thread(work: Callable[[], None]) -> threading.Thread:
     """It inherits the caller's context variables, which say whom the work is for."""
-    return threading.Thread(target=contextvars.copy_context().run, args=[work], name=name, daemon=True)
+    return threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
 
 
 class Background(Generic[T]):
@@ -24,27 +33,64 @@ class Background(Generic[T]):
 
     _value: T
 
-    def __init__(self, work: Callable[[], T], name: str | None = None) -> None:
+    def __init__(self, work: Callable[[], T]) -> None:
         self._error: Exception | None = None
-        self._thread = _thread(lambda: self._run(work), name)
-        self._thread.start()
+        self._ended = threading.Event()
+        self._start(lambda: self._run(work))
 
     def ends_within(self, seconds: float) -> bool:
-        self._thread.join(seconds)
-        return not self._thread.is_alive()
+        return self._ended.wait(seconds)
 
     def result(self) -> T:
         """Waits for it, and raises what it raised."""
-        self._thread.join()
+        self._ended.wait()
         if self._error:
             raise self._error
         return self._value
+
+    def _start(self, work: Callable[[], None]) -> None:
+        _thread(work).start()
 
     def _run(self, work: Callable[[], T]) -> None:
         try:
             self._value = work()
         except Exception as error:
             self._error = error
+        finally:
+            self._ended.set()
+
+
+class BackgroundInPool(Background[T]):
+    """The same in a thread that is used again, since starting two would take a large part of a cached admission.
+
+    The work must leave its thread as it found it, which rules out Landlock. Unlike concurrent.futures, the pool has
+    no queue, shrinks again, and is not waited for at exit.
+    """
+
+    def _start(self, work: Callable[[], None]) -> None:
+        try:
+            inbox = _idle.pop()
+        except IndexError:
+            inbox = _Inbox()
+            threading.Thread(target=_serve, args=[inbox], daemon=True).start()
+        inbox.put(functools.partial(contextvars.copy_context().run, work))
+
+
+def _serve(inbox: _Inbox) -> None:
+    inbox.get()()
+    while True:
+        _idle.append(inbox)
+        try:
+            work = inbox.get(timeout=_IDLE_SECONDS)
+        except queue.Empty:
+            with contextlib.suppress(ValueError):
+                _idle.remove(inbox)
+                return
+            # It was chosen at this very moment, so its work is on the way.
+            work = inbox.get()
+        work()
+        # An idle thread must not keep a render alive.
+        del work
 
 
 def each_in_threads(work: Callable[[T], None], items: Sequence[T], done: Callable[[], None] = lambda: None) -> None:

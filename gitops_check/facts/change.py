@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from gitops_check.argocd.application import GROUP
 from gitops_check.argocd.resources import Resource
 from gitops_check.base.failure import Failure
+from gitops_check.base.properties import cached_property
 from gitops_check.facts.checked import CheckedApplication
 from gitops_check.facts.context import Context
 from gitops_check.facts.destination import Destination

@@ -1,10 +1,10 @@
 """One destination cluster: what it has now, and what the Applications that deploy to it will add."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 
 from gitops_check.argocd.secrets import IN_CLUSTER, Cluster
 from gitops_check.argocd.sync_options import created_namespace
+from gitops_check.base.properties import cached_property
 from gitops_check.facts.chart_values import chart_values
 from gitops_check.facts.context import Context
 from gitops_check.facts.rendered import RenderedApplication

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from gitops_check.argocd.application import GROUP, Application
 from gitops_check.argocd.resources import Resource, settle
 from gitops_check.argocd.secrets import Cluster
 from gitops_check.argocd.sync_options import as_stored
+from gitops_check.base.properties import cached_property
 from gitops_check.facts.context import Context
 from gitops_check.manifests.manifest import ResourceKey
 from gitops_check.manifests.shapes import dig

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from gitops_check.argocd.application import GROUP
 from gitops_check.argocd.resources import Resource
+from gitops_check.base.properties import cached_property
 from gitops_check.facts.checked import CheckedApplication, CheckedSet
 from gitops_check.facts.context import Context
 from gitops_check.facts.edits import Line

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from gitops_check.argocd.application import GROUP, Application
 from gitops_check.argocd.resources import Resource
 from gitops_check.argocd.sync_options import apply_mode
 from gitops_check.base.failure import Failure
+from gitops_check.base.properties import cached_property
 from gitops_check.facts.context import Context
 from gitops_check.facts.declaration import Declaration
 from gitops_check.facts.destination import Destination

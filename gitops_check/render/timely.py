@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from gitops_check.argocd.application import Application, Source
 from gitops_check.base.demand import DEMAND
-from gitops_check.base.threads import Background
+from gitops_check.base.threads import BackgroundInPool
 from gitops_check.render.reasons import Reason
 from gitops_check.render.renderer import Renderer, without_follow_ons
 from gitops_check.render.result import Rendered, Target
@@ -38,7 +38,7 @@ class _Attempt:
     source: Source
     target: Target
     # None if the tenant has too many late renders to be given another.
-    work: Background[Rendered] | None = None
+    work: BackgroundInPool[Rendered] | None = None
     finished: bool = False
 
 
@@ -108,7 +108,7 @@ class TimelyRenderer:
                     self._progress.notify_all()
 
         if _late.begin(tenant, demand):
-            attempt.work = Background(work, "render")
+            attempt.work = BackgroundInPool(work)
         return attempt
 
     def _result(self, attempt: _Attempt) -> Rendered:

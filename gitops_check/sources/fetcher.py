@@ -14,6 +14,7 @@ from gitops_check.base import limits
 from gitops_check.base.cache import Cache
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
+from gitops_check.base.properties import cached_property
 from gitops_check.base.recent import Recent
 from gitops_check.base.suggest import nearest
 from gitops_check.sources.access import Access
@@ -108,7 +109,7 @@ class Fetcher:
         except Failure as failure:
             raise replace(failure, rule=rule, field=()) from None
 
-    @functools.cached_property
+    @cached_property
     def _packages(self) -> "Packages":
         # It loads urllib3 and ssl, which a run with only Git sources need not wait for.
         from gitops_check.sources.charts.packages import Packages

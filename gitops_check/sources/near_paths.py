@@ -3,10 +3,10 @@
 import math
 import posixpath
 from collections.abc import Container, Mapping
-from functools import cached_property
 from itertools import islice
 from weakref import WeakKeyDictionary
 
+from gitops_check.base.properties import cached_property
 from gitops_check.base.suggest import Choices, nearest
 from gitops_check.sources.tree import Tree
 

@@ -3,12 +3,12 @@
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
+from gitops_check.base.properties import cached_property
 
 
 class Entry(NamedTuple):

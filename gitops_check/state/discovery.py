@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
+from gitops_check.base.properties import cached_property
 from gitops_check.manifests.shapes import list_at, text_at
 from gitops_check.state.api import Api, ApiError
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from gitops_check.argocd.application import GROUP
 from gitops_check.argocd.plugins.definition import (
@@ -15,6 +14,7 @@ from gitops_check.argocd.plugins.definition import (
 from gitops_check.argocd.plugins.search import Mount, with_evidence
 from gitops_check.argocd.secrets import SECRET_TYPE, Repository, cluster_of, secret_data
 from gitops_check.argocd.settings import CONFIG_MAPS, Settings, operator_settings
+from gitops_check.base.properties import cached_property
 from gitops_check.kubernetes.scopes import well_known_scope
 from gitops_check.manifests.manifest import Manifest, ResourceKey
 from gitops_check.manifests.shapes import Json, map_at

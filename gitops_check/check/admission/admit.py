@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gitops_check.argocd.application import Application
 from gitops_check.base.demand import live_until
 from gitops_check.base.findings import Finding
-from gitops_check.base.threads import Background
+from gitops_check.base.threads import BackgroundInPool
 from gitops_check.check.admission.examination import Examination
 from gitops_check.check.admission.request import LiveCluster, Request
 from gitops_check.check.finish.finish import About, Finisher, refusals, reported, suppressed
@@ -30,7 +30,7 @@ def admit(request: Request, cluster: LiveCluster, checker: StoredChecker) -> Ans
     examination = Examination(request, request.new, cluster, checker)
     # Renders that are late go on, behind those that somebody waits for, so that a retry finds them cached.
     with live_until(request.deadline), contextlib.suppress(OutOfTime):
-        work = Background(examination.answer, "admission")
+        work = BackgroundInPool(examination.answer)
         if work.ends_within(request.deadline - time.monotonic()):
             return work.result()
     if examination.decided:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 
 from gitops_check.argocd.application import Application
+from gitops_check.base.properties import cached_property
 from gitops_check.facts.context import Context
 from gitops_check.facts.unknowns import NO_CLUSTERS, PROJECTS_OF_OTHER_INSTANCE, Unknowns
 from gitops_check.state.instance import Instance

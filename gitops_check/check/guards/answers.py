@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gitops_check.base.demand import DEMAND, Demand, setting
 from gitops_check.base.findings import Finding
-from gitops_check.base.threads import Background
+from gitops_check.base.threads import BackgroundInPool
 from gitops_check.check.finish.finish import reported, suppressed
 from gitops_check.check.result import Answer
 
@@ -30,5 +30,5 @@ def without_refusals(answer: Answer) -> Answer:
 def by_deadline(work: Callable[[], Answer], deadline: float, late: Callable[[], Answer]) -> Answer:
     """Work that is late goes on, behind what somebody waits for, so that a retry finds its fetches cached."""
     with setting(DEMAND, Demand(deadline)):
-        background = Background(work, "admission")
+        background = BackgroundInPool(work)
     return background.result() if background.ends_within(deadline - time.monotonic()) else late()

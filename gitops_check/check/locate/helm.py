@@ -3,9 +3,9 @@
 import json
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from gitops_check.base.findings import Finding
+from gitops_check.base.properties import cached_property
 from gitops_check.check.locate.chart_values import at_chart_value
 from gitops_check.check.locate.pointing import Place, at_place, at_value
 from gitops_check.check.locate.templates import TemplateLine, lines_with_key, nearest_line

@@ -4,9 +4,9 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
+from gitops_check.base.properties import cached_property
 from gitops_check.manifests.shapes import Json, list_at, map_at, text_at, texts_at
 
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {

@@ -7,12 +7,12 @@ import os
 import re
 import sys
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Runner
+from gitops_check.base.properties import cached_property
 from gitops_check.manifests.compose import YamlError
 from gitops_check.manifests.documents import load
 from gitops_check.manifests.shapes import dig, list_at, map_at, text_at

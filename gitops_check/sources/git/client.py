@@ -6,7 +6,6 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -15,6 +14,7 @@ from gitops_check.base import limits
 from gitops_check.base.cache import Cache
 from gitops_check.base.failure import Failure
 from gitops_check.base.process import Output, ProcessReason, Runner
+from gitops_check.base.properties import cached_property
 from gitops_check.sources.credentials import Credentials, basic
 from gitops_check.sources.git import errors as git_errors
 from gitops_check.sources.git.login import PROXIES, Login, argocd_login, bare_environment, user_login

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from gitops_check.argocd import semver
 from gitops_check.base.failure import Failure
+from gitops_check.base.properties import cached_property
 from gitops_check.base.suggest import did_you_mean
 from gitops_check.sources.network.failures import REVISION
 from gitops_check.sources.reasons import Reason

@@ -1,10 +1,10 @@
 """What a checkout's own Git repository knows of its remotes."""
 
 import re
-from functools import cached_property
 from pathlib import Path
 
 from gitops_check.argocd.urls import repository_id
+from gitops_check.base.properties import cached_property
 from gitops_check.sources.git.objects import Objects
 from gitops_check.sources.git.refs import HEADS, TAGS, Refs
 

@@ -1,6 +1,5 @@
 """HTTP requests that are bounded in time and size, and keep a login to the host that it is for."""
 
-import functools
 import json
 import os
 import socket
@@ -19,6 +18,7 @@ from urllib3 import exceptions
 from gitops_check import __version__
 from gitops_check.base import limits
 from gitops_check.base.failure import Failure
+from gitops_check.base.properties import cached_property
 from gitops_check.base.recent import Recent
 from gitops_check.sources.credentials import basic
 from gitops_check.sources.network import failures
@@ -158,7 +158,7 @@ class Http:
 
         return self._managers.make((address.scheme, authority, identity, insecure, proxy), build)
 
-    @functools.cached_property
+    @cached_property
     def _vetting_pools(self) -> Any:
         """Pools that connect to the IP addresses that were vetted, so that a second DNS answer cannot replace them.
 

@@ -3,10 +3,10 @@
 import os
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from gitops_check.base.cache import digest
 from gitops_check.base.failure import Failure
+from gitops_check.base.properties import cached_property
 from gitops_check.sources.access import Access
 from gitops_check.sources.credentials import Credentials
 from gitops_check.sources.network.address import Address

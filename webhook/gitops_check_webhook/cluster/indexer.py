@@ -73,7 +73,7 @@ class Indexer:
             if stored.url in urls and stored.id != application.id and until > now and len(awaited) < _MOST_AWAITED:
                 # It is as urgent as the request, but is still wanted once that has been answered.
                 with setting(DEMAND, Demand(others=[DEMAND.get()])):
-                    awaited.append((Background(partial(self._index, stored), "index"), until))
+                    awaited.append((Background(partial(self._index, stored)), until))
         for work, until in awaited:
             work.ends_within(min(until, now + seconds) - time.monotonic())
 
