@@ -2,7 +2,6 @@
 
 import copy
 import random
-from dataclasses import replace
 
 import pytest
 import yaml
@@ -182,7 +181,7 @@ def test_an_object_that_cannot_be_loaded_is_said_to_be_so():
     def lost(stored):
         raise Failure("render-failed", "the cache has lost it", certain=False)
 
-    created = replace(change(None, deployment()), after=Manifest({}, stored=Stored("0", 1, 0), reader=lost))
+    created = change(None, deployment())._replace(after=Manifest({}, stored=Stored("0", 1, 0), reader=lost))
     (diff,) = compute_diff([created]).objects
     assert list(image_changes([created])) == []
     assert diff.note == "it cannot be shown: the cache has lost it"
