@@ -10,7 +10,7 @@ from gitops_check.argocd.settings import CONFIG_MAPS, OPERATOR_FIELDS, matters, 
 from gitops_check.argocd.urls import redact
 from gitops_check.base.failure import FieldPath
 from gitops_check.manifests.manifest import Manifest
-from gitops_check.manifests.shapes import Json, dig, list_at, map_at
+from gitops_check.manifests.shapes import Json, list_at, map_at
 from gitops_check.manifests.string_maps import string_maps
 
 # Holds a copy of the whole object, a Secret's data included.
@@ -30,14 +30,7 @@ def slim(manifest: Manifest) -> Manifest:
             value = {key: item for key, item in value.items() if key != LAST_APPLIED}
         _put(body, whole, path, value)
     if manifest.kind == "CustomResourceDefinition":
-        for path in (("spec", "group"), ("spec", "scope"), ("spec", "names")):
-            if value := dig(whole, *path):
-                _put(body, whole, path, value)
-        versions = list_at(whole, "spec", "versions")
-        body.setdefault("spec", {})["versions"] = [
-            {key: value for key, value in map_at(version).items() if key in ("name", "served", "storage")}
-            for version in versions
-        ]
+        body = with_schemas(whole, None) | {"metadata": metadata | body["metadata"]}
     elif manifest.is_a("", "ConfigMap") and manifest.name in CONFIG_MAPS:
         everything = manifest.name not in CONFIG_MAPS[:2]
         body["data"] = {key: value for key, value in map_at(whole, "data").items() if everything or matters(key)}
@@ -51,6 +44,20 @@ def slim(manifest: Manifest) -> Manifest:
         body["spec"]["extraConfig"] = {key: value for key, value in map_at(spec, "extraConfig").items() if matters(key)}
         body["spec"]["extraConfig"] |= repo_server_settings(spec)
     return replace(manifest, body=body)
+
+
+def with_schemas(crd: Json, schema: Json | None) -> Json:
+    """A copy of a CRD in which this stands for the schema of each version that has one."""
+
+    def replaced(version: Any) -> Any:
+        holder = map_at(version, "schema")
+        # A schema that was not parsed is null.
+        if "openAPIV3Schema" in holder and isinstance(holder["openAPIV3Schema"], dict | None):
+            return version | {"schema": holder | {"openAPIV3Schema": schema}}
+        return version
+
+    versions = list_at(crd, "spec", "versions")
+    return crd | {"spec": crd["spec"] | {"versions": list(map(replaced, versions))}} if versions else crd
 
 
 def _put(target: Any, source: Any, path: FieldPath, value: Any) -> None:

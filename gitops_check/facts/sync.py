@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from gitops_check.argocd.application import GROUP, Application
 from gitops_check.argocd.resources import Resource
+from gitops_check.argocd.slim import with_schemas
 from gitops_check.argocd.sync_options import apply_mode
 from gitops_check.base.failure import Failure
 from gitops_check.base.properties import cached_property
@@ -15,8 +16,9 @@ from gitops_check.facts.declaration import Declaration
 from gitops_check.facts.destination import Destination
 from gitops_check.facts.rendered import RenderedApplication
 from gitops_check.facts.schema_choice import SchemaSource, of_crds, schemas_for
-from gitops_check.kubernetes.annotation_size import ANNOTATION_BYTES
+from gitops_check.kubernetes.annotation_size import ANNOTATION_BYTES, check_annotation_size
 from gitops_check.kubernetes.problems import Consequence, Mode, Problem, Reason
+from gitops_check.kubernetes.served import is_builtin_group, unserved
 from gitops_check.kubernetes.structure.cel import cel_installed
 from gitops_check.kubernetes.validation import validate
 from gitops_check.manifests.manifest import Manifest
@@ -25,7 +27,7 @@ from gitops_check.state.api import ApiError
 
 # Renderer.remember: gives what was computed under the same key before.
 Remember = Callable[[Sequence[str], Callable[[], Any]], Any]
-# A larger CRD comes from a generator, and reading its schema would cost more than all the other checks.
+# A larger CRD's schemas come from a generator, and reading them would cost more than all the other checks.
 _HANDWRITTEN_CRD_BYTES = 16_000
 
 
@@ -82,11 +84,18 @@ class Sync:
                 resource, sources = sent[index], jobs[index][1]
                 confirmed = self._confirmed(resource, list(map(Problem.from_json, problems)), sources)
                 found.refusals += [Refusal(resource, problem) for problem in confirmed]
-                if not had_schema and not _has_rules_of_its_own(resource.manifest):
+                if not had_schema and self._lacks_only_a_schema(resource):
                     found.schemaless[f"{resource.key.group}/{resource.key.kind}"] += 1
             return found
         except (Failure, ApiError) as error:
             return Validation(obstacle=error.message)
+
+    def _lacks_only_a_schema(self, resource: Resource) -> bool:
+        """No CRD would help with a built-in kind that is misspelt or removed, which kind-unknown reports."""
+        api_version, kind = _type_of(resource)
+        if is_builtin_group(resource.key.group) and unserved(api_version, kind, self.destination.kube_version):
+            return bool(self.destination.serves(api_version, kind))
+        return not _has_rules_of_its_own(resource.manifest)
 
     def _schemas(self, resources: Sequence[Resource]) -> dict[tuple[str, str], list[SchemaSource]]:
         examples = {_type_of(resource): resource.manifest for resource in resources}
@@ -137,13 +146,13 @@ def _validate_all(jobs: Sequence[tuple[Manifest, list[SchemaSource], Mode]]) -> 
 
 def _problems(manifest: Manifest, sources: Sequence[SchemaSource], mode: Mode) -> tuple[bool, list[Problem]]:
     """Whether there was a schema, and the problems that the object has under every one of them."""
-    if manifest.kind == "CustomResourceDefinition" and manifest.size > _HANDWRITTEN_CRD_BYTES:
-        may_not_fit = mode is Mode.CLIENT_SIDE and manifest.size > ANNOTATION_BYTES
-        return True, validate(manifest.whole() if may_not_fit else manifest.body, None, mode)
-    body = manifest.whole()
+    is_generated = manifest.kind == "CustomResourceDefinition" and manifest.size > _HANDWRITTEN_CRD_BYTES
+    body = with_schemas(manifest.body, {"type": "object"}) if is_generated else manifest.whole()
     schemas = [source.load() for source in sources] or [None]
     first, *others = (validate(body, schema, mode) for schema in schemas)
     problems = [problem for problem in first if all(problem in other for other in others)]
+    if is_generated and mode is Mode.CLIENT_SIDE and manifest.size > ANNOTATION_BYTES:
+        problems += [problem for problem in check_annotation_size(manifest.whole(), mode) if problem not in problems]
     if _has_rules_of_its_own(manifest):
         problems = [problem for problem in problems if problem.reason in (Reason.TOO_LARGE, Reason.TOO_LARGE_TO_APPLY)]
     return any(schemas), problems

@@ -1,5 +1,7 @@
 """Objects are judged as Argo CD will apply them. What is wrong with one object is tested in tests/kubernetes."""
 
+import json
+
 import pytest
 
 from gitops_check.render.output import pages
@@ -132,6 +134,56 @@ def test_a_large_crds_schema_is_parsed_only_for_an_object_of_its_kind(deploy, mo
     crd = widget_crd(description="many words " * 3000)
     assert (graded(deploy(crd)), len(parsed)) == ([], 0)
     assert (graded(deploy(crd, widget("three"))), len(parsed)) == (ERROR, 1)
+
+
+LARGE_CRD = widget_crd(description="many words " * 3000)
+[STORED_VERSION] = LARGE_CRD["spec"]["versions"]
+SERVICE = {"service": {"name": "converter", "namespace": "shop"}}
+
+
+def converted_by(**webhook):
+    return {"spec": {"conversion": {"strategy": "Webhook", "webhook": webhook}}}
+
+
+@pytest.mark.parametrize(
+    ("edit", "findings"),
+    [
+        ({"metadata": {"name": "gadgets.example.com"}}, ERROR),
+        ({"spec": {"scope": "namespaced"}}, ERROR),
+        ({"spec": {"versions": [STORED_VERSION, STORED_VERSION | {"name": "v2"}]}}, ERROR),
+        ({"spec": {"versions": [STORED_VERSION, STORED_VERSION | {"name": "v2", "storage": False}]}}, []),
+        ({"spec": {"versions": [STORED_VERSION, {"name": "v2", "served": True, "storage": False}]}}, ERROR),
+        (converted_by(clientConfig=SERVICE), ERROR),
+        (converted_by(clientConfig=SERVICE, conversionReviewVersions=["v1"]), []),
+        ({"status": {"acceptedNames": {"kind": "", "plural": ""}, "conditions": [], "storedVersions": []}}, []),
+    ],
+)
+def test_all_of_a_large_crd_is_judged_but_its_schemas(deploy, edit, findings):
+    assert graded(deploy(json.loads(json.dumps(merged(LARGE_CRD, edit))))) == findings
+
+
+def test_a_login_in_a_large_crds_webhook_is_not_repeated(deploy):
+    edit = converted_by(clientConfig={"url": "https://me:hunter2@example.com"}, conversionReviewVersions=["v1"])
+    report = deploy(merged(LARGE_CRD, edit))
+    assert graded(report) == ERROR and "hunter2" not in json.dumps(report)
+
+
+@pytest.mark.parametrize(("policy", "findings"), [({}, ERROR), (SERVER_SIDE, [])])
+def test_a_crds_schemas_count_towards_the_size_of_its_annotation(deploy, policy, findings):
+    assert graded(deploy(widget_crd(description="many words " * 25_000), syncPolicy=policy)) == findings
+
+
+@pytest.mark.parametrize("edit", [{"kind": "Deploymnet"}, {"apiVersion": "extensions/v1beta1"}])
+def test_a_built_in_kind_that_is_not_served_is_not_said_to_need_a_crd(deploy, edit):
+    report = deploy(deployment() | edit, widget(3), flags=["--kube-version=1.33"])
+    assert (graded(report), report["schemaless"]) == ([("kind-unknown", "error")], {"example.com/Widget": 1})
+
+
+@pytest.mark.parametrize(("action", "glued"), [("{{- if true -}}", True), ("{{- if true }}", False)])
+def test_an_api_version_that_is_joined_to_a_comment_gets_its_own_hint(deploy, action, glued):
+    template = f"# The settings.\n{action}\n{dump(config_map('web'))}{{{{- end }}}}\n"
+    findings = deploy(files={"web/Chart.yaml": CHART, "web/templates/map.yaml": template})["findings"]
+    assert ["joined it to a comment" in finding["hint"] for finding in findings] == [True] * glued
 
 
 def test_an_object_that_would_take_too_long_to_validate_is_unverified(deploy):

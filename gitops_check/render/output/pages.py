@@ -38,7 +38,10 @@ def paginate(manifests: Iterable[Manifest], key: bytes) -> tuple[tuple[Manifest,
         text = _concealed_json(manifest.body, key)
         stored = Stored(digest(text), len(text), len(pages) - 1)
         pages[-1] += f"{stored.digest} {text}\n".encode()
-        slimmed.append(replace(slim(manifest), stored=stored))
+        small = slim(manifest)
+        # A large CRD is judged on its slim form, and a finding may quote its conversion webhook's URL.
+        body = conceal_logins(small.body, key) if small.kind == "CustomResourceDefinition" else small.body
+        slimmed.append(replace(small, body=body, stored=stored))
     return tuple(slimmed), tuple(bytes(page) for page in pages if page)
 
 

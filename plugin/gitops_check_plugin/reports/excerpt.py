@@ -22,6 +22,8 @@ _NAME = re.compile(r"""name\W*:\W*([\w./-]+)""")
 # No secret is one of these.
 _SWITCHES = ("", "---", "true", "false")
 _KEY = re.compile(r"""([\s#-]*)(["']?[\w./-]+["']?:(?:\s+|$))?""")
+# In an entry of one of these, `key` is the name of a label or a taint.
+_LISTS_OF_LABELS = ("matchExpressions", "matchFields", "taints", "tolerations")
 _SECRET_KIND = re.compile(r"""kind\\?["']?:\s*\\?["']?Secret\b""")
 # Keys and tokens under any name: long runs of letters of both cases and digits.
 _RANDOM = re.compile(r"(?<![\w+/])(?=[\w+/]*[a-z])(?=[\w+/]*[A-Z])(?=[\w+/]*\d)[\w+/]{24,}=*", re.ASCII)
@@ -50,7 +52,7 @@ def censored(lines: Sequence[str], index: int) -> str:
     value = line[len(indent + key) :]
     if value.strip() not in _SWITCHES and _holds_secret(lines, index):
         return indent + key + HIDDEN
-    for assignment in _ASSIGNMENT.finditer(line):
+    for assignment in _ASSIGNMENT.finditer(line, len(indent + key)):
         if names_credential(assignment[1]) and line[assignment.end() :].strip() not in _SWITCHES:
             line = line[: assignment.end()] + HIDDEN
             break
@@ -65,7 +67,8 @@ def _split(line: str) -> tuple[str, str]:
 
 def _holds_secret(lines: Sequence[str], index: int) -> bool:
     keys = [key.strip("\"': \t") for key in _keys_above(lines, index)]
-    if any(map(names_credential, keys)):
+    names_label = keys[:1] == ["key"] and any(key in _LISTS_OF_LABELS for key in keys[1:2])
+    if any(map(names_credential, keys[1:] if names_label else keys)):
         return True
     # An environment variable or a Helm parameter, whose name stands beside its value.
     beside = lines[max(0, index - 2) : index + 3]

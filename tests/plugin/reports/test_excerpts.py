@@ -27,6 +27,7 @@ from tests.plugin.reports.support import LABEL, written
         "owner: 7\nexample.com/auth-header: hunter2\n",
         "owner: 7\nheaders: {Authorization: hunter2}\n",
         "owner: 7\nsshPrivateKey: hunter2\n",
+        "owner: 7\ntls:\n- key: hunter2\n",
         "owner: 7\nsalt: AAAAbbbbCCCCddddEEEEhunter2\n",
     ],
 )
@@ -54,3 +55,9 @@ def test_an_excerpt_never_shows_a_secret(report, tmp_path, text):
 def test_an_excerpt_shows_what_only_sounds_like_a_credential(report, tmp_path, line):
     (tmp_path / "apps" / LABEL.file).write_text(f"{line}\n")
     assert f"> 1 | {line}\n" in written("text", replace(report, findings=[replace(LABEL, line=1)]))
+
+
+@pytest.mark.parametrize("holder", ["tolerations", "matchExpressions"])
+def test_an_excerpt_shows_the_key_of_a_label_or_a_taint(report, tmp_path, holder):
+    (tmp_path / "apps" / LABEL.file).write_text(f"{holder}:\n- key: dedicated\n")
+    assert "> 2 | - key: dedicated\n" in written("text", replace(report, findings=[replace(LABEL, line=2)]))
