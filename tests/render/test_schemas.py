@@ -75,7 +75,8 @@ def test_what_is_wrong_or_odd_inside_a_schema_is_read_as_if_nothing_were_blanked
 
 def test_a_schema_is_parsed_only_when_its_crd_is_asked_for(render, tmp_path):
     crd, other = render({"web/crd.yaml": CRD}).manifests
-    assert crd.body["spec"] == {"scope": "Cluster", "versions": [{"name": "v1"}, {"name": "v2"}]}
+    versions = [{"name": name, "schema": {"openAPIV3Schema": None}} for name in ("v1", "v2")]
+    assert crd.body["spec"] == {"scope": "Cluster", "versions": versions}
     assert other.whole()["metadata"] == {"name": "after"} and crd.size > other.size
     assert not list(tmp_path.rglob("crds"))
     assert crd.whole()["spec"]["versions"][1]["schema"] == {"openAPIV3Schema": {"type": "object"}}
